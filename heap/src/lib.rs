@@ -1,0 +1,1 @@
+//! The `heap` part of rjvm.

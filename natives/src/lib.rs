@@ -1,0 +1,1 @@
+//! The `natives` part of rjvm.

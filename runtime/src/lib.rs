@@ -1,0 +1,1 @@
+//! The `runtime` part of rjvm.
