@@ -1,1 +1,6 @@
-//! The `natives` part of rjvm.
+//! The native side of the Java class library: JNI, the `JVM_*` interface, and the natives that the VM supplies itself.
+
+mod invoke;
+mod loading;
+mod reflect;
+mod stack;

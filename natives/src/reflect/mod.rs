@@ -1,0 +1,13 @@
+//! The natives of core reflection.
+
+use std::ffi::c_void;
+
+use runtime::prelude::*;
+
+pub(crate) fn builtin(_class: &str, _name: &str, _descriptor: &str) -> Option<Builtin> {
+    None
+}
+
+pub(crate) fn exports() -> Vec<(&'static str, *const c_void)> {
+    Vec::new()
+}
