@@ -1,1 +1,26 @@
-//! The `classfile` part of rjvm.
+//! Reads Java class files: borrowed, lazy and without panics.
+#![no_std]
+#![forbid(unsafe_code)]
+
+extern crate alloc;
+
+pub mod attribute;
+pub mod bytecode;
+mod class;
+mod code;
+pub mod descriptor;
+mod error;
+mod flags;
+pub mod mutf8;
+mod pool;
+mod reader;
+
+pub use attribute::{Attribute, Attributes};
+pub use bytecode::{Bci, Instruction, Opcode};
+pub use class::{ClassFile, Field, Member, Members, Method, Version};
+pub use code::{Code, ExceptionHandler};
+pub use descriptor::{FieldType, MethodDescriptor};
+pub use error::{Error, ErrorKind, Result};
+pub use flags::{ClassFlags, FieldFlags, InnerClassFlags, MethodFlags, ModuleFlags, ParameterFlags};
+pub use pool::{Constant, ConstantPool, CpIndex, DynamicRef, MemberRef, NameAndType, ReferenceKind, Tag};
+pub use reader::{List, Record, Table};
