@@ -168,6 +168,12 @@ impl<'a> ClassFile<'a> {
         self.methods().find(|method| method.is(&self.pool, name, descriptor))
     }
 
+    /// The file offset of the access flags, which is where the constant pool ends.
+    #[inline]
+    pub(crate) fn header_offset(&self) -> usize {
+        self.header as usize
+    }
+
     #[inline]
     fn section<T>(&self, offset: u32) -> List<'a, T> {
         List::new(Reader::at(self.bytes(), offset as usize + 2), be16(self.bytes(), offset as usize))

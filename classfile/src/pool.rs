@@ -236,6 +236,12 @@ impl<'a> ConstantPool<'a> {
         self.file
     }
 
+    /// The major version of the class file.
+    #[inline]
+    pub(crate) fn major(&self) -> u16 {
+        crate::reader::be16(self.file, 6)
+    }
+
     /// The `constant_pool_count`: one more than the last index.
     #[inline]
     pub fn count(&self) -> u16 {

@@ -52,7 +52,6 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    #[allow(dead_code)]
     pub(crate) fn u8(&mut self, what: &'static str) -> Result<u8> {
         self.parse(what, number::u8)
     }
@@ -79,6 +78,11 @@ impl<'a> Reader<'a> {
         Ok(head)
     }
 
+    #[inline]
+    pub(crate) fn record<T: Record>(&mut self, what: &'static str) -> Result<T> {
+        self.take(T::SIZE, what).map(T::decode)
+    }
+
     /// Reads a 16-bit count and that many records.
     #[inline]
     pub(crate) fn table<T: Record>(&mut self, what: &'static str) -> Result<Table<'a, T>> {
@@ -95,6 +99,11 @@ impl<'a> Reader<'a> {
     #[inline]
     pub(crate) fn list<T: Item<'a>>(&mut self, what: &'static str) -> Result<List<'a, T>> {
         let count = self.u16(what)?;
+        self.items(count)
+    }
+
+    #[inline]
+    pub(crate) fn items<T: Item<'a>>(&mut self, count: u16) -> Result<List<'a, T>> {
         let list = List::new(*self, count);
         for _ in 0..count {
             T::read(self)?;

@@ -1,11 +1,20 @@
 //! Attributes (JVMS 4.7): raw, and as typed views.
 
+mod annotation;
+mod known;
+mod lookup;
+mod module;
 mod records;
+mod stack_map;
 
+pub use annotation::*;
+pub use known::*;
+pub use module::*;
 pub use records::*;
+pub use stack_map::*;
 
 use crate::{
-    ClassFile, Code, ConstantPool, CpIndex, List, Result,
+    Code, ConstantPool, CpIndex, List, Result,
     reader::{Item, Reader, be16},
 };
 
@@ -33,10 +42,16 @@ impl<'a> Attribute<'a> {
         self.whole(Code::read)
     }
 
+    /// A cursor over the contents.
+    #[inline]
+    pub(crate) fn reader(&self) -> Reader<'a> {
+        Reader::new(self.data, self.offset as usize)
+    }
+
     /// Runs `read`, which must use up the contents.
     #[inline]
     pub(crate) fn whole<T>(&self, read: impl FnOnce(&mut Reader<'a>) -> Result<T>) -> Result<T> {
-        let mut reader = Reader::new(self.data, self.offset as usize);
+        let mut reader = self.reader();
         let value = read(&mut reader)?;
         reader.finish("the attribute")?;
         Ok(value)
@@ -116,15 +131,5 @@ impl<'a> IntoIterator for Attributes<'a> {
     #[inline]
     fn into_iter(self) -> Self::IntoIter {
         self.iter()
-    }
-}
-
-impl<'a> ClassFile<'a> {
-    /// The entries of the `BootstrapMethods` attribute, or none. Use `nth` to reach one of them.
-    pub fn bootstrap_methods(&self) -> Result<List<'a, BootstrapMethod<'a>>> {
-        match self.attributes().find(self.pool(), b"BootstrapMethods") {
-            Some(attribute) => attribute.whole(|reader| reader.list("the bootstrap methods")),
-            None => Ok(List::default()),
-        }
     }
 }

@@ -1,0 +1,131 @@
+//! The `StackMapTable` attribute (JVMS 4.7.4), in its stored form: each frame is a change to the one before.
+
+use crate::{
+    Bci, CpIndex, Error, List, Result,
+    reader::{Item, Reader},
+};
+
+/// The type of a local or stack entry in a frame. A `long` or `double` is one entry, though it takes two slots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VerificationType {
+    /// Unusable.
+    Top,
+    /// `int`, or a smaller type.
+    Integer,
+    /// `float`.
+    Float,
+    /// `double`.
+    Double,
+    /// `long`.
+    Long,
+    /// The type of `null`.
+    Null,
+    /// `this` in a constructor, before it has called another.
+    UninitializedThis,
+    /// The type that this `Class` constant names.
+    Object(CpIndex),
+    /// The result of the `new` at this offset, before its constructor is called.
+    Uninitialized(Bci),
+}
+
+impl<'a> Item<'a> for VerificationType {
+    #[inline]
+    fn read(reader: &mut Reader<'a>) -> Result<Self> {
+        const WHAT: &str = "a verification type";
+        Ok(match reader.u8(WHAT)? {
+            0 => Self::Top,
+            1 => Self::Integer,
+            2 => Self::Float,
+            3 => Self::Double,
+            4 => Self::Long,
+            5 => Self::Null,
+            6 => Self::UninitializedThis,
+            7 => Self::Object(reader.index(WHAT)?),
+            8 => Self::Uninitialized(Bci(reader.u16(WHAT)?)),
+            _ => return Err(Error::expected(reader.offset() - 1, WHAT)),
+        })
+    }
+}
+
+/// How a frame's locals differ from those of the frame before it.
+#[derive(Clone, Debug)]
+pub enum FrameLocals<'a> {
+    /// They are the same.
+    Same,
+    /// This many entries, from 1 to 3, are dropped from the end.
+    Chop(u8),
+    /// These entries are added at the end.
+    Append(List<'a, VerificationType>),
+    /// These entries replace them all.
+    Full(List<'a, VerificationType>),
+}
+
+/// One frame of a `StackMapTable`.
+#[derive(Clone, Debug)]
+pub struct StackMapFrame<'a> {
+    /// The instruction that it describes.
+    pub bci: Bci,
+    /// Its locals.
+    pub locals: FrameLocals<'a>,
+    /// Its whole operand stack, from the bottom.
+    pub stack: List<'a, VerificationType>,
+}
+
+/// An iterator over the frames of a `StackMapTable`. It ends after its first error.
+#[derive(Clone, Debug, Default)]
+pub struct StackMapFrames<'a> {
+    reader: Reader<'a>,
+    count: u16,
+    /// The offset that the next frame's delta is added to.
+    base: u32,
+}
+
+impl<'a> StackMapFrames<'a> {
+    #[inline]
+    pub(super) fn read(reader: &mut Reader<'a>) -> Result<Self> {
+        // HotSpot takes an attribute with no bytes for one with no frames.
+        let count = if reader.rest().is_empty() { 0 } else { reader.u16("the number of frames")? };
+        let frames = Self { reader: *reader, count, base: 0 };
+        if count > 0 {
+            reader.take(reader.rest().len(), "frames")?;
+        }
+        Ok(frames)
+    }
+
+    #[inline]
+    fn frame(&mut self) -> Result<StackMapFrame<'a>> {
+        const WHAT: &str = "a stack map frame";
+        let reader = &mut self.reader;
+        let start = reader.offset();
+        let tag = reader.u8(WHAT)?;
+        let delta = match tag {
+            0..=127 => u16::from(tag & 63),
+            128..=246 => return Err(Error::expected(start, WHAT)),
+            247.. => reader.u16(WHAT)?,
+        };
+        let (locals, stack) = match tag {
+            64..=127 | 247 => (FrameLocals::Same, reader.items(1)?),
+            248..=250 => (FrameLocals::Chop(251 - tag), List::default()),
+            252..=254 => (FrameLocals::Append(reader.items(u16::from(tag - 251))?), List::default()),
+            255 => (FrameLocals::Full(reader.list(WHAT)?), reader.list(WHAT)?),
+            _ => (FrameLocals::Same, List::default()),
+        };
+        let bci = self.base + u32::from(delta);
+        self.base = bci + 1;
+        if self.count == 0 {
+            reader.finish("the stack map")?;
+        }
+        let bci = u16::try_from(bci).map_err(|_| Error::expected(start, "a frame within the method"))?;
+        Ok(StackMapFrame { bci: Bci(bci), locals, stack })
+    }
+}
+
+impl<'a> Iterator for StackMapFrames<'a> {
+    type Item = Result<StackMapFrame<'a>>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.count = self.count.checked_sub(1)?;
+        Some(self.frame().inspect_err(|_| self.count = 0))
+    }
+}
