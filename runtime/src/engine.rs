@@ -1,0 +1,169 @@
+//! What the interpreter, the compiler and the native methods offer the runtime, and through it each other.
+
+use std::ffi::c_void;
+
+use loader::{ClassRef, LoaderRef, MethodRef};
+use smallvec::SmallVec;
+
+use crate::{Activation, Args, Mutator, Result, Slot, Value};
+
+/// Runs bytecode, and counts what it sees.
+pub trait Interpreter: Send + Sync {
+    /// Runs a method that has bytecode.
+    ///
+    /// # Safety
+    ///
+    /// `args` holds arguments of the method's types. They are taken over before any safepoint.
+    unsafe fn run(&self, m: &mut Mutator, method: MethodRef, args: *const Slot) -> Result<Slot>;
+
+    /// Rebuilds `frames`, outermost first, and runs until the outermost returns.
+    ///
+    /// The innermost runs its instruction again or, if an exception is pending, throws it there. Each other one is in
+    /// the middle of the call at its instruction, whose arguments are already popped.
+    ///
+    /// # Safety
+    ///
+    /// Each state is one that its method can be in. Its references are taken over before any safepoint.
+    unsafe fn resume(&self, m: &mut Mutator, frames: &[FrameState<'_>]) -> Result<Slot>;
+
+    /// What a method has done so far, or `None` if it never ran. Any thread may ask.
+    fn profile(&self, method: MethodRef) -> Option<Profile>;
+
+    /// The compiler set or cleared the method's code, or has code for one of its loops.
+    fn code_changed(&self, method: MethodRef);
+
+    /// These loaders' memory is about to be freed. The world is stopped.
+    fn unload(&self, _dead: &[LoaderRef]) {}
+}
+
+/// A frame, as the JVM specification describes it.
+///
+/// A `long` or `double` is in the first of its two entries. Dead entries are 0.
+#[derive(Clone, Copy)]
+pub struct FrameState<'a> {
+    /// The method that it runs.
+    pub method: MethodRef,
+    /// The offset of its current instruction.
+    pub bci: u16,
+    /// Its local variables.
+    pub locals: &'a [Slot],
+    /// Its operand stack, bottom first.
+    pub stack: &'a [Slot],
+    /// The object that a synchronized method has locked.
+    pub lock: u32,
+}
+
+/// What the interpreter has seen of a method.
+#[derive(Clone, Default)]
+pub struct Profile {
+    /// How often it was called.
+    pub invocations: u32,
+    /// Its profiled instructions, by rising offset.
+    pub sites: Vec<(u16, Site)>,
+}
+
+/// What the interpreter has seen at one instruction.
+#[derive(Clone)]
+pub enum Site {
+    /// A conditional branch.
+    Branch {
+        /// How often it jumped.
+        taken: u32,
+        /// How often it fell through.
+        not_taken: u32,
+    },
+    /// A switch: a count for each case, and the default's last.
+    Switch(Vec<u32>),
+    /// A virtual or interface call, a cast or a type test.
+    Types {
+        /// Classes that were met, with their counts.
+        seen: SmallVec<[(ClassRef, u32); 2]>,
+        /// How often another class was met.
+        others: u32,
+        /// Whether null was met.
+        null_seen: bool,
+    },
+    /// Any other call, and how often it ran.
+    Count(u32),
+    /// An instruction that resolves a constant, and never ran.
+    Unreached,
+}
+
+/// When the interpreter tells the compiler about a method.
+#[derive(Clone, Copy, Debug)]
+pub struct Thresholds {
+    /// After this many calls; 0 means before the first.
+    pub calls: u32,
+    /// After this many backward branches.
+    pub loops: u32,
+}
+
+/// Compiled code that takes over a running method at a loop header. Only the compiler knows what is in it.
+#[derive(Clone, Copy, Debug)]
+pub struct LoopEntry(pub *const ());
+
+/// Turns hot methods into machine code, and runs it.
+pub trait Compiler: Send + Sync {
+    /// When to report methods and loops.
+    fn thresholds(&self) -> Thresholds;
+
+    /// The method's counter has passed the threshold again. This is a safepoint.
+    fn method_is_hot(&self, m: &mut Mutator, method: MethodRef);
+
+    /// The loop whose header is at `bci`, where the operand stack is empty, is hot. This is a safepoint only if it
+    /// returns `None`.
+    fn loop_is_hot(&self, m: &mut Mutator, method: MethodRef, bci: u16) -> Option<LoopEntry>;
+
+    /// Runs a method's compiled code.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Interpreter::run`].
+    unsafe fn enter(&self, m: &mut Mutator, method: MethodRef, args: *const Slot) -> Result<Slot>;
+
+    /// Runs the rest of a method, and releases a synchronized method's lock. The interpreter hides its own frame
+    /// meanwhile, and then leaves it without looking at its handlers.
+    ///
+    /// # Safety
+    ///
+    /// `locals` and `lock` are as in a [`FrameState`] at the header that `entry` was given for.
+    unsafe fn enter_loop(&self, m: &mut Mutator, entry: LoopEntry, locals: &[Slot], lock: u32) -> Result<Slot>;
+
+    /// Reports the references that the compiler holds outside frames. The world is stopped.
+    fn roots(&self, _visit: &mut dyn FnMut(*mut u32)) {}
+
+    /// Reports the loaders that the compiled code in an activation refers to, which must outlive its frames. The
+    /// activation may be another engine's. The world is stopped.
+    fn holders(&self, _activation: &Activation, _visit: &mut dyn FnMut(LoaderRef)) {}
+
+    /// These loaders' memory is about to be freed. The world is stopped.
+    fn unload(&self, _dead: &[LoaderRef]) {}
+}
+
+/// A native method written in Rust.
+pub type Builtin = fn(&mut Mutator, Args) -> Result<Value>;
+
+/// The code behind a native method.
+#[derive(Clone, Copy)]
+pub enum Native {
+    /// A function of the VM.
+    Builtin(Builtin),
+    /// A JNI function.
+    Foreign(*const c_void),
+}
+
+/// Finds and calls native methods.
+pub trait Natives: Send + Sync {
+    /// Finds a native method's code, or throws `UnsatisfiedLinkError`.
+    fn bind(&self, m: &mut Mutator, method: MethodRef) -> Result<Native>;
+
+    /// Calls a JNI function. The caller has made its frame and handle scope, and taken its lock.
+    ///
+    /// # Safety
+    ///
+    /// `function` implements `method`, and `args` are of the method's types.
+    unsafe fn call_foreign(&self, m: &mut Mutator, method: MethodRef, function: *const c_void, args: Args) -> Result<Slot>;
+
+    /// The JNI function table.
+    fn jni_functions(&self) -> *const c_void;
+}

@@ -1,0 +1,210 @@
+//! The table of known methods.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::fence;
+
+use heap::ObjRef;
+use loader::Kind::{Boolean, Byte, Char, Double, Float, Int, Long, Reference, Short};
+
+use super::Intrinsic::{self, *};
+use super::Leaf;
+use super::leaves::{Object, current_time_millis, leaf, nano_time, power, refers_to};
+use super::unsafe_access::Place;
+use crate::Ref;
+
+pub(super) struct Row {
+    pub(super) name: &'static str,
+    /// The start of the method's descriptor: as much as tells it from its overloads.
+    pub(super) descriptor: &'static str,
+    pub(super) intrinsic: Intrinsic,
+    pub(super) leaf: Option<Leaf>,
+}
+
+const fn row(name: &'static str, descriptor: &'static str, intrinsic: Intrinsic, leaf: Option<Leaf>) -> Row {
+    Row { name, descriptor, intrinsic, leaf }
+}
+
+/// The rows of `Unsafe`: its loads and stores of each type, its atomic operations on each type, and then the rest.
+macro_rules! unsafe_rows {
+    (
+        plain { $($name:literal $kind:ident $type:ty, $after:expr;)* }
+        atomic { $($atom:literal $atom_kind:ident $atom_type:ty, $cell:expr;)* }
+        $($rest:expr,)*
+    ) => {
+        &[
+            $(
+                unsafe_rows!(get concat!("get", $name), $kind, $type, false),
+                unsafe_rows!(get concat!("get", $name, "Volatile"), $kind, $type, true),
+                unsafe_rows!(put concat!("put", $name), UnsafePut { kind: $kind, volatile: false }, $type, false, $after),
+                unsafe_rows!(put concat!("put", $name, "Volatile"), UnsafePut { kind: $kind, volatile: true }, $type, true, $after),
+                unsafe_rows!(put concat!("put", $name, "Release"), UnsafePutRelease($kind), $type, false, $after),
+            )*
+            $(
+                row(concat!("compareAndSet", $atom), "", UnsafeCompareAndSet($atom_kind),
+                    leaf!(|m, _: (), it: Object, at: i64, old: $atom_type, new: $atom_type|
+                        $cell(Place::new(it, at), m).compare_exchange(old, new, SeqCst, SeqCst).is_ok())),
+                row(concat!("compareAndExchange", $atom), "", UnsafeCompareAndExchange($atom_kind),
+                    leaf!(|m, _: (), it: Object, at: i64, old: $atom_type, new: $atom_type|
+                        $cell(Place::new(it, at), m).compare_exchange(old, new, SeqCst, SeqCst).unwrap_or_else(|found| found))),
+                row(concat!("getAndSet", $atom), "", UnsafeGetAndSet($atom_kind),
+                    leaf!(|m, _: (), it: Object, at: i64, new: $atom_type| $cell(Place::new(it, at), m).swap(new, SeqCst))),
+            )*
+            $($rest,)*
+        ]
+    };
+    (get $name:expr, $kind:ident, $type:ty, $volatile:literal) => {
+        row($name, "(Ljava/lang/Object;J)", UnsafeGet { kind: $kind, volatile: $volatile },
+            leaf!(|m, _: (), it: Object, at: i64| Place::new(it, at).get::<$type>()))
+    };
+    (put $name:expr, $intrinsic:expr, $type:ty, $volatile:literal, $after:expr) => {
+        row($name, "(Ljava/lang/Object;J", $intrinsic,
+            leaf!(|m, _: (), it: Object, at: i64, value: $type| { $after(Place::new(it, at).put(value, $volatile), m); }))
+    };
+}
+
+fn no_barrier(_: Place, _: &crate::Mutator) {}
+
+/// Each class with known methods, and their rows.
+#[rustfmt::skip]
+pub(super) static CLASSES: &[(&str, &[Row])] = &[
+    ("java/lang/Object", &[
+        row("getClass", "", GetClass, leaf!(|m, this: Object| this?.class().mirror().get().map(ObjRef::raw))),
+        row("hashCode", "", HashCode, leaf!(|m, this: Object| this.map(Ref::identity_hash))),
+        row("clone", "", Clone, None),
+    ]),
+    ("java/lang/System", &[
+        row("identityHashCode", "", IdentityHashCode, leaf!(|m, it: Object| it.map_or(0, Ref::identity_hash))),
+        row("arraycopy", "", ArrayCopy, leaf!(|m, source: Object, from: i32, target: Object, to: i32, length: i32|
+            m.try_array_copy(source?, from, target?, to, length).then_some(()))),
+        row("nanoTime", "", Routine, leaf!(|m| nano_time())),
+        row("currentTimeMillis", "", Routine, leaf!(|m| current_time_millis())),
+    ]),
+    ("java/lang/Thread", &[
+        row("currentThread", "", CurrentThread, leaf!(|m| ObjRef::bits(m.thread_object.get()))),
+        row("currentCarrierThread", "", CurrentCarrierThread, leaf!(|m| ObjRef::bits(m.carrier_object.get()))),
+        row("onSpinWait", "", OnSpinWait, leaf!(|m| std::hint::spin_loop())),
+    ]),
+    ("java/lang/Class", &[
+        row("isInstance", "", IsInstance, leaf!(|m, this: Object, it: Object| this.map(|this| it.is_some_and(|it| it.is_instance_of(this.as_class()))))),
+        row("cast", "", ClassCast, None),
+        row("isAssignableFrom", "", Routine, leaf!(|m, this: Object, other: Object| Some(other?.as_class().is_subtype_of(this?.as_class())))),
+        row("isArray", "()", Routine, leaf!(|m, this: Object| Some(this?.as_class().is_array()))),
+        row("isInterface", "()", Routine, leaf!(|m, this: Object| Some(this?.as_class().is_interface()))),
+        row("isPrimitive", "()", Routine, leaf!(|m, this: Object| Some(this?.as_class().is_primitive()))),
+        row("isHidden", "()", Routine, leaf!(|m, this: Object| Some(this?.as_class().is_hidden()))),
+    ]),
+    ("java/lang/ref/Reference", &[
+        row("refersTo0", "", Routine, leaf!(|m, this: Object, it: Object| refers_to(this, it))),
+        row("reachabilityFence", "", ReachabilityFence, None),
+    ]),
+    ("java/lang/ref/PhantomReference", &[
+        row("refersTo0", "", Routine, leaf!(|m, this: Object, it: Object| refers_to(this, it))),
+    ]),
+    ("jdk/internal/util/Preconditions", &[
+        row("checkIndex", "(II", CheckIndex(Int), None),
+        row("checkIndex", "(JJ", CheckIndex(Long), None),
+    ]),
+    ("java/lang/invoke/MethodHandleImpl", &[
+        row("isCompileConstant", "", IsCompileConstant, None),
+    ]),
+    ("jdk/internal/reflect/Reflection", &[
+        row("getCallerClass", "", GetCallerClass, None),
+    ]),
+    ("java/lang/Float", &[
+        row("floatToRawIntBits", "", ToBits(Float), leaf!(|m, bits: u32| bits)),
+        row("intBitsToFloat", "", FromBits(Float), leaf!(|m, bits: u32| bits)),
+    ]),
+    ("java/lang/Double", &[
+        row("doubleToRawLongBits", "", ToBits(Double), leaf!(|m, bits: i64| bits)),
+        row("longBitsToDouble", "", FromBits(Double), leaf!(|m, bits: i64| bits)),
+    ]),
+    ("java/lang/StrictMath", &[
+        row("sqrt", "", Sqrt, leaf!(|m, x: f64| x.sqrt())),
+    ]),
+    ("java/lang/Math", &[
+        row("sqrt", "", Sqrt, leaf!(|m, x: f64| x.sqrt())),
+        row("floor", "", Floor, leaf!(|m, x: f64| x.floor())),
+        row("ceil", "", Ceil, leaf!(|m, x: f64| x.ceil())),
+        row("rint", "", Rint, leaf!(|m, x: f64| x.round_ties_even())),
+        row("sin", "", PureRoutine, leaf!(|m, x: f64| x.sin())),
+        row("cos", "", PureRoutine, leaf!(|m, x: f64| x.cos())),
+        row("tan", "", PureRoutine, leaf!(|m, x: f64| x.tan())),
+        row("exp", "", PureRoutine, leaf!(|m, x: f64| x.exp())),
+        row("log", "", PureRoutine, leaf!(|m, x: f64| x.ln())),
+        row("log10", "", PureRoutine, leaf!(|m, x: f64| x.log10())),
+        row("pow", "", PureRoutine, leaf!(|m, x: f64, y: f64| power(x, y))),
+        row("fma", "(D", Fma(Double), leaf!(|m, x: f64, y: f64, z: f64| x.mul_add(y, z))),
+        row("fma", "(F", Fma(Float), leaf!(|m, x: f32, y: f32, z: f32| x.mul_add(y, z))),
+        row("abs", "(I", Abs(Int), leaf!(|m, x: i32| x.wrapping_abs())),
+        row("min", "(I", Min(Int), leaf!(|m, x: i32, y: i32| x.min(y))),
+        row("max", "(I", Max(Int), leaf!(|m, x: i32, y: i32| x.max(y))),
+        row("abs", "(J", Abs(Long), leaf!(|m, x: i64| x.wrapping_abs())),
+        row("min", "(J", Min(Long), leaf!(|m, x: i64, y: i64| x.min(y))),
+        row("max", "(J", Max(Long), leaf!(|m, x: i64, y: i64| x.max(y))),
+        row("abs", "(F", Abs(Float), leaf!(|m, x: f32| x.abs())),
+        row("min", "(F", Min(Float), None),
+        row("max", "(F", Max(Float), None),
+        row("abs", "(D", Abs(Double), leaf!(|m, x: f64| x.abs())),
+        row("min", "(D", Min(Double), None),
+        row("max", "(D", Max(Double), None),
+        row("multiplyHigh", "", MultiplyHigh, leaf!(|m, x: i64, y: i64| ((i128::from(x) * i128::from(y)) >> 64) as i64)),
+    ]),
+    ("java/lang/Integer", &[
+        row("numberOfLeadingZeros", "", LeadingZeros(Int), leaf!(|m, x: i32| x.leading_zeros())),
+        row("numberOfTrailingZeros", "", TrailingZeros(Int), leaf!(|m, x: i32| x.trailing_zeros())),
+        row("bitCount", "", BitCount(Int), leaf!(|m, x: i32| x.count_ones())),
+        row("reverseBytes", "", ReverseBytes(Int), leaf!(|m, x: i32| x.swap_bytes())),
+    ]),
+    ("java/lang/Long", &[
+        row("numberOfLeadingZeros", "", LeadingZeros(Long), leaf!(|m, x: i64| x.leading_zeros())),
+        row("numberOfTrailingZeros", "", TrailingZeros(Long), leaf!(|m, x: i64| x.trailing_zeros())),
+        row("bitCount", "", BitCount(Long), leaf!(|m, x: i64| x.count_ones())),
+        row("reverseBytes", "", ReverseBytes(Long), leaf!(|m, x: i64| x.swap_bytes())),
+    ]),
+    ("java/lang/invoke/MethodHandle", &[
+        row("invokeBasic", "", InvokeBasic, None),
+        row("linkToStatic", "", LinkToStatic, None),
+        row("linkToSpecial", "", LinkToSpecial, None),
+        row("linkToVirtual", "", LinkToVirtual, None),
+        row("linkToInterface", "", LinkToInterface, None),
+    ]),
+    ("jdk/internal/misc/Unsafe", unsafe_rows! {
+        plain {
+            "Boolean" Boolean u8, no_barrier;
+            "Byte" Byte i8, no_barrier;
+            "Char" Char u16, no_barrier;
+            "Short" Short i16, no_barrier;
+            "Int" Int i32, no_barrier;
+            "Long" Long i64, no_barrier;
+            "Float" Float f32, no_barrier;
+            "Double" Double f64, no_barrier;
+            "Reference" Reference u32, Place::barrier;
+        }
+        atomic {
+            "Int" Int u32, |place: Place, _| place.word();
+            "Long" Long i64, |place: Place, _| place.long();
+            "Reference" Reference u32, |place: Place, m| place.barrier(m).word();
+        }
+        unsafe_rows!(get "getCharUnaligned", Char, u16, false),
+        unsafe_rows!(get "getShortUnaligned", Short, i16, false),
+        unsafe_rows!(get "getIntUnaligned", Int, i32, false),
+        unsafe_rows!(get "getLongUnaligned", Long, i64, false),
+        row("getAndAddInt", "", UnsafeGetAndAdd(Int), leaf!(|m, _: (), it: Object, at: i64, amount: u32|
+            Place::new(it, at).word().fetch_add(amount, SeqCst))),
+        row("getAndAddLong", "", UnsafeGetAndAdd(Long), leaf!(|m, _: (), it: Object, at: i64, amount: i64|
+            Place::new(it, at).long().fetch_add(amount, SeqCst))),
+        row("putCharUnaligned", "(Ljava/lang/Object;JC)", UnsafePut { kind: Char, volatile: false },
+            leaf!(|m, _: (), it: Object, at: i64, value: u16| { Place::new(it, at).put(value, false); })),
+        row("putShortUnaligned", "(Ljava/lang/Object;JS)", UnsafePut { kind: Short, volatile: false },
+            leaf!(|m, _: (), it: Object, at: i64, value: i16| { Place::new(it, at).put(value, false); })),
+        row("putIntUnaligned", "(Ljava/lang/Object;JI)", UnsafePut { kind: Int, volatile: false },
+            leaf!(|m, _: (), it: Object, at: i64, value: i32| { Place::new(it, at).put(value, false); })),
+        row("putLongUnaligned", "(Ljava/lang/Object;JJ)", UnsafePut { kind: Long, volatile: false },
+            leaf!(|m, _: (), it: Object, at: i64, value: i64| { Place::new(it, at).put(value, false); })),
+        row("loadFence", "", CompilerFence, leaf!(|m| ())),
+        row("storeFence", "", CompilerFence, leaf!(|m| ())),
+        row("storeStoreFence", "", CompilerFence, leaf!(|m| ())),
+        row("fullFence", "", FullFence, leaf!(|m| fence(SeqCst))),
+        row("allocateInstance", "", AllocateInstance, None),
+    }),
+];

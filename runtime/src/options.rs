@@ -1,0 +1,90 @@
+//! What a user can choose about a VM before it starts.
+
+use std::path::PathBuf;
+
+/// Which engines run bytecode.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// Interpret, and compile what is hot.
+    #[default]
+    Mixed,
+    /// `-Xint`: never compile.
+    Interpreted,
+    /// `-Xcomp`: compile each method before its first run.
+    Compiled,
+}
+
+/// Which classes are verified.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Verify {
+    /// None. A malformed class can then corrupt the VM.
+    None,
+    /// All but the boot loader's.
+    #[default]
+    Remote,
+    /// All.
+    All,
+}
+
+/// The `-ea` and `-da` family of flags. Later entries of a list override earlier ones.
+#[derive(Clone, Debug, Default)]
+pub struct Assertions {
+    /// The default for classes of any loader but the boot loader.
+    pub user: bool,
+    /// The default for the boot loader's classes.
+    pub system: bool,
+    /// Settings for single classes, by dotted name.
+    pub classes: Vec<(String, bool)>,
+    /// Settings for packages and their subpackages, by dotted name; the unnamed package is empty.
+    pub packages: Vec<(String, bool)>,
+}
+
+/// The settings of a VM.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The JDK whose class library runs.
+    pub java_home: PathBuf,
+    /// System properties. A later entry overrides an earlier one, and all override the VM's defaults.
+    pub properties: Vec<(String, String)>,
+    /// The flags as typed, for `RuntimeMXBean.getInputArguments`.
+    pub vm_arguments: Vec<String>,
+    /// `-Xbootclasspath/a`.
+    pub boot_append: Vec<PathBuf>,
+    /// The collector, the layout and the heap's sizes.
+    pub heap: gc::Config,
+    /// `-Xss`, in bytes.
+    pub stack_size: Option<usize>,
+    /// `-XX:MaxMetaspaceSize`, in bytes.
+    pub max_metaspace: Option<usize>,
+    /// `-XX:MaxDirectMemorySize`, in bytes.
+    pub max_direct_memory: Option<usize>,
+    /// Which engines run bytecode.
+    pub mode: Mode,
+    /// Compile early, and fail guards at random.
+    pub stress_deopt: bool,
+    /// Which `assert` statements run.
+    pub assertions: Assertions,
+    /// Which classes are verified.
+    pub verify: Verify,
+    /// `--enable-preview`.
+    pub enable_preview: bool,
+    /// `-verbose:class`.
+    pub verbose_class: bool,
+    /// `-XX:+PrintCompilation`.
+    pub print_compilation: bool,
+    /// Receives the status when the program halts, in place of ending the process. It runs on the halting thread,
+    /// with all other Java threads stopped for good.
+    pub on_exit: Option<fn(i32) -> !>,
+}
+
+impl Options {
+    /// The size of a thread's Java stack when the thread asks for none.
+    pub fn default_stack_size(&self) -> usize {
+        self.stack_size.filter(|&size| size != 0).unwrap_or(1 << 20)
+    }
+
+    /// The size to give the OS stack of a thread that will run Java code on the default Java stack.
+    pub fn native_stack_size(&self) -> usize {
+        crate::stack::native_size(self.default_stack_size())
+    }
+}

@@ -1,0 +1,68 @@
+//! Parking, sleeping and interrupts.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::fence;
+use std::time::{Duration, Instant};
+
+use super::Status;
+use crate::{Mutator, Ref, Result, vm};
+
+impl Mutator {
+    /// Whether the thread's interrupt flag is set. It stays as it is.
+    pub fn is_interrupted(&self) -> bool {
+        self.read_root(&self.carrier_object).is_some_and(|thread| thread.get::<u8>(vm().known.thread_interrupted) != 0)
+    }
+
+    /// Clears the interrupt flag, and says whether it was set.
+    pub(crate) fn take_interrupt(&self) -> bool {
+        let thread = self.read_root(&self.carrier_object).filter(|_| self.is_interrupted());
+        thread.inspect(|thread| thread.set::<u8>(vm().known.thread_interrupted, 0)).is_some()
+    }
+
+    /// Wakes a `Thread` whose interrupt flag the library has just set.
+    pub fn interrupt(&self, thread: Ref<'_>) {
+        if let Some(parker) = thread.parker() {
+            parker.signal.set();
+            parker.permit.set();
+        }
+    }
+
+    /// `LockSupport.unpark`.
+    pub fn unpark(&self, thread: Ref<'_>) {
+        if let Some(parker) = thread.parker() {
+            parker.permit.set();
+        }
+    }
+
+    /// `LockSupport.park`, for at most `timeout`.
+    pub fn park(&mut self, timeout: Option<Duration>) {
+        let parker = self.parker;
+        if parker.permit.try_take() || self.is_interrupted() || timeout == Some(Duration::ZERO) {
+            return;
+        }
+        let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        self.set_status(if timeout.is_some() { Status::TimedParked } else { Status::Parked });
+        self.blocked(|| parker.permit.wait(deadline));
+        self.set_status(Status::Runnable);
+        fence(SeqCst);
+    }
+
+    /// `Thread.sleep`.
+    pub fn sleep(&mut self, duration: Duration) -> Result<()> {
+        let parker = self.parker;
+        let deadline = Instant::now().checked_add(duration);
+        if duration.is_zero() && !self.is_interrupted() {
+            self.blocked(std::thread::yield_now);
+            return Ok(());
+        }
+        self.set_status(Status::Sleeping);
+        while !self.is_interrupted() && deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            self.blocked(|| parker.signal.wait(deadline));
+        }
+        self.set_status(Status::Runnable);
+        if self.take_interrupt() {
+            return Err(self.throw_new("java/lang/InterruptedException", "sleep interrupted"));
+        }
+        Ok(())
+    }
+}
