@@ -10,7 +10,10 @@ const ARRAY_STORE: &str = "java/lang/ArrayStoreException";
 
 /// How messages name the elements of an array.
 fn element_name(array: ClassRef) -> String {
-    array.component().filter(|component| component.is_primitive()).map_or("object array".into(), |it| it.external_name())
+    array
+        .component()
+        .filter(|component| component.is_primitive())
+        .map_or("object array".into(), |it| it.external_name())
 }
 
 impl Mutator {
@@ -25,8 +28,11 @@ impl Mutator {
         if (from | to | length) < 0 || length > source.length() - from || length > target.length() - to {
             return false;
         }
-        let place = |array: Ref<'_>, index: i32| array.address().wrapping_add(ELEMENTS_OFFSET + ((index as usize) << element.log2_size()));
-        let (source, target, bytes) = (place(source, from), place(target, to), (length as usize) << element.log2_size());
+        let place = |array: Ref<'_>, index: i32| {
+            array.address().wrapping_add(ELEMENTS_OFFSET + ((index as usize) << element.log2_size()))
+        };
+        let (source, target, bytes) =
+            (place(source, from), place(target, to), (length as usize) << element.log2_size());
         // SAFETY: both ranges were checked, and the elements fit the target's type. `memmove` moves aligned pieces of
         // at least an element's size, so a racing reader sees no torn reference.
         unsafe {
@@ -39,7 +45,14 @@ impl Mutator {
     }
 
     /// `System.arraycopy`.
-    pub fn array_copy(&mut self, source: Option<Handle>, from: i32, target: Option<Handle>, to: i32, length: i32) -> Result<()> {
+    pub fn array_copy(
+        &mut self,
+        source: Option<Handle>,
+        from: i32,
+        target: Option<Handle>,
+        to: i32,
+        length: i32,
+    ) -> Result<()> {
         let (Some(source), Some(target)) = (source, target) else { return Err(self.throw_null_pointer()) };
         let (source, target) = (self.get(source), self.get(target));
         if self.try_array_copy(source, from, target, to, length) {
@@ -79,7 +92,8 @@ fn check(source: Ref<'_>, from: i32, target: Ref<'_>, to: i32, length: i32) -> R
 
 /// Copies between two different arrays of references, as far as the elements fit the target.
 fn copy_each(source: Ref<'_>, from: i32, target: Ref<'_>, to: i32, length: i32) -> Refusal {
-    let [held, wanted] = [source, target].map(|array| array.class().component().expect("it was checked to be an array"));
+    let [held, wanted] =
+        [source, target].map(|array| array.class().component().expect("it was checked to be an array"));
     for index in 0..length {
         let element = source.element(from + index);
         if element.is_some_and(|element| !element.is_instance_of(wanted)) {

@@ -34,7 +34,17 @@ impl Mutator {
         for class in primordial {
             self.create_mirror(class, Definition::default())?;
         }
-        for kind in [Kind::Boolean, Kind::Byte, Kind::Char, Kind::Short, Kind::Int, Kind::Long, Kind::Float, Kind::Double, Kind::Void] {
+        for kind in [
+            Kind::Boolean,
+            Kind::Byte,
+            Kind::Char,
+            Kind::Short,
+            Kind::Int,
+            Kind::Long,
+            Kind::Float,
+            Kind::Double,
+            Kind::Void,
+        ] {
             self.mirror(vm().area.primitive(kind))?;
         }
         self.set_unsafe_constants()?;

@@ -75,7 +75,8 @@ impl Mutator {
     /// The primitive in a wrapper, with its type; `None` for any other object.
     pub fn unbox(&self, object: Ref<'_>) -> Option<(Kind, Value)> {
         let class = object.class();
-        let &(kind, _) = WRAPPERS.iter().find(|&&(_, name)| class.name() == name).filter(|_| class.loader().is_boot())?;
+        let &(kind, _) =
+            WRAPPERS.iter().find(|&&(_, name)| class.name() == name).filter(|_| class.loader().is_boot())?;
         // A wrapper's one instance field comes straight after the header.
         debug_assert_eq!(value_offset(class) as usize, heap::HEADER_SIZE);
         Some((kind, object.value_at(self, kind, heap::HEADER_SIZE as u32)))

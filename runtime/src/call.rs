@@ -30,7 +30,9 @@ fn bound_native(method: MethodRef) -> Option<Native> {
         return (!bits.is_null()).then_some(Native::Foreign(bits.cast_const().cast()));
     }
     // SAFETY: only `register_native` writes the slot, and it tags only a `Builtin`.
-    Some(Native::Builtin(unsafe { std::mem::transmute::<*mut (), Builtin>(bits.map_addr(|address| address & !BUILTIN_TAG)) }))
+    Some(Native::Builtin(unsafe {
+        std::mem::transmute::<*mut (), Builtin>(bits.map_addr(|address| address & !BUILTIN_TAG))
+    }))
 }
 
 /// The frame of a native method.
@@ -135,11 +137,14 @@ impl Mutator {
             return Err(self.throw_new("java/lang/AbstractMethodError", format_args!("'{method}'")));
         }
         self.check_native_stack()?;
-        let mut frame = NativeFrame { activation: Activation { previous: self.activation, kind: &NATIVE_FRAME }, method, args };
+        let mut frame =
+            NativeFrame { activation: Activation { previous: self.activation, kind: &NATIVE_FRAME }, method, args };
         self.activation = (&raw mut frame).cast();
         // SAFETY: the frame roots the arguments until it is unlinked below.
         let args = unsafe { Args::new(args, count) };
-        let result = self.scope(|m| if method.is_synchronized() { m.run_native_locked(method, args) } else { m.run_native(method, args) });
+        let result = self.scope(|m| {
+            if method.is_synchronized() { m.run_native_locked(method, args) } else { m.run_native(method, args) }
+        });
         self.activation = frame.activation.previous;
         result
     }

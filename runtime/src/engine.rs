@@ -162,7 +162,13 @@ pub trait Natives: Send + Sync {
     /// # Safety
     ///
     /// `function` implements `method`, and `args` are of the method's types.
-    unsafe fn call_foreign(&self, m: &mut Mutator, method: MethodRef, function: *const c_void, args: Args) -> Result<Slot>;
+    unsafe fn call_foreign(
+        &self,
+        m: &mut Mutator,
+        method: MethodRef,
+        function: *const c_void,
+        args: Args,
+    ) -> Result<Slot>;
 
     /// The JNI function table.
     fn jni_functions(&self) -> *const c_void;

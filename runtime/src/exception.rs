@@ -103,7 +103,9 @@ impl Mutator {
     /// Makes an object and runs the constructor with this descriptor on it.
     pub fn construct(&mut self, class: ClassRef, descriptor: &str, args: &[Value]) -> Result<Handle> {
         let Some(constructor) = class.find_method("<init>", descriptor) else {
-            return Err(self.throw_new("java/lang/NoSuchMethodError", format_args!("{}.<init>{descriptor}", class.name())));
+            return Err(
+                self.throw_new("java/lang/NoSuchMethodError", format_args!("{}.<init>{descriptor}", class.name()))
+            );
         };
         self.initialize(class)?;
         let object = self.new_object(class)?;
@@ -127,14 +129,20 @@ impl Mutator {
     /// Throws what an array access outside its bounds throws.
     #[cold]
     pub fn throw_index(&mut self, index: i32, length: i32) -> Throw {
-        self.throw_new("java/lang/ArrayIndexOutOfBoundsException", format_args!("Index {index} out of bounds for length {length}"))
+        self.throw_new(
+            "java/lang/ArrayIndexOutOfBoundsException",
+            format_args!("Index {index} out of bounds for length {length}"),
+        )
     }
 
     /// Throws what a failed `checkcast` throws.
     #[cold]
     pub fn throw_class_cast(&mut self, from: ClassRef, to: ClassRef) -> Throw {
         let (origins, from, to) = (loader::describe_origins(from, to), from.external_name(), to.external_name());
-        self.throw_new("java/lang/ClassCastException", format_args!("class {from} cannot be cast to class {to} ({origins})"))
+        self.throw_new(
+            "java/lang/ClassCastException",
+            format_args!("class {from} cannot be cast to class {to} ({origins})"),
+        )
     }
 
     /// Throws what storing an object of class `stored` in the wrong array throws.
@@ -167,7 +175,7 @@ impl Mutator {
     /// handler's class cannot be resolved, that error replaces it and the search goes on.
     pub fn find_handler(&mut self, method: MethodRef, bci: u16) -> Option<u16> {
         let handlers = method.code()?.exception_table();
-        for handler in handlers.iter().filter(|handler| handler.covers(Bci(bci))) {
+        for handler in handlers.into_iter().filter(|handler| handler.covers(Bci(bci))) {
             let Some(catch_type) = handler.catch_type else { return Some(handler.handler.0) };
             let caught = crate::peek::class(method.class(), catch_type.0).or_else(|| {
                 self.scope(|m| {
@@ -177,7 +185,10 @@ impl Mutator {
                     Some(class)
                 })
             });
-            if caught.zip(self.read_root(&self.pending)).is_some_and(|(class, exception)| exception.is_instance_of(class)) {
+            if caught
+                .zip(self.read_root(&self.pending))
+                .is_some_and(|(class, exception)| exception.is_instance_of(class))
+            {
                 return Some(handler.handler.0);
             }
         }

@@ -150,7 +150,10 @@ impl Mutator {
 
     /// Like [`Mutator::scope`], but the handle that `work` returns survives.
     #[inline]
-    pub fn scope_with_result(&mut self, work: impl FnOnce(&mut Mutator) -> crate::Result<Handle>) -> crate::Result<Handle> {
+    pub fn scope_with_result(
+        &mut self,
+        work: impl FnOnce(&mut Mutator) -> crate::Result<Handle>,
+    ) -> crate::Result<Handle> {
         let raw = self.scope(|m| work(m).map(|handle| m.get(handle).raw()))?;
         Ok(self.push_local(raw))
     }
@@ -214,7 +217,13 @@ impl Slab {
 
     pub(crate) fn for_each_root(&self, visit: &mut dyn FnMut(*mut u32)) {
         let state = self.0.lock();
-        state.chunks.iter().copied().flatten().filter(|root| root.get().is_some()).for_each(|root| visit(root.as_ptr()));
+        state
+            .chunks
+            .iter()
+            .copied()
+            .flatten()
+            .filter(|root| root.get().is_some())
+            .for_each(|root| visit(root.as_ptr()));
     }
 }
 

@@ -32,7 +32,9 @@ impl Entries {
 
     fn find<'gc>(&self, m: &'gc Mutator, hash: u32, text: &Text<'_>) -> Option<Ref<'gc>> {
         let run = self.probe(hash).map(|index| &self.slots[index]).take_while(|entry| entry.hash != 0);
-        run.filter(|entry| entry.hash == hash).filter_map(|entry| m.read_root(&entry.string)).find(|string| string.text() == *text)
+        run.filter(|entry| entry.hash == hash)
+            .filter_map(|entry| m.read_root(&entry.string))
+            .find(|string| string.text() == *text)
     }
 
     fn insert(&mut self, entry: Entry) {
@@ -58,7 +60,12 @@ pub(crate) struct StringTable(Mutex<Entries>);
 
 impl StringTable {
     pub(crate) fn for_each_root(&self, visit: &mut dyn FnMut(*mut u32)) {
-        self.0.lock().slots.iter().filter(|entry| !entry.string.is_null()).for_each(|entry| visit(entry.string.as_ptr()));
+        self.0
+            .lock()
+            .slots
+            .iter()
+            .filter(|entry| !entry.string.is_null())
+            .for_each(|entry| visit(entry.string.as_ptr()));
     }
 }
 

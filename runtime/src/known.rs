@@ -55,10 +55,13 @@ pub struct Known {
 }
 
 impl Known {
-    pub(crate) fn find(load: &dyn Fn(&str) -> core::result::Result<ClassRef, String>) -> core::result::Result<Known, String> {
+    pub(crate) fn find(
+        load: &dyn Fn(&str) -> core::result::Result<ClassRef, String>,
+    ) -> core::result::Result<Known, String> {
         let optional = |class: ClassRef, name: &str| class.find_field(name).map(|field| field.offset());
-        let field =
-            |class: ClassRef, name: &str| optional(class, name).ok_or_else(|| format!("{} has no field {name}", class.name()));
+        let field = |class: ClassRef, name: &str| {
+            optional(class, name).ok_or_else(|| format!("{} has no field {name}", class.name()))
+        };
         let object = load("java/lang/Object")?;
         let serializable = load("java/io/Serializable")?;
         let class = load("java/lang/Class")?;
@@ -95,7 +98,8 @@ impl Known {
             class_module: field(class, "module")?,
             class_component_type: field(class, "componentType")?,
             class_data: field(class, "classData")?,
-            class_protection_domain: field(class, "protectionDomain").or_else(|_| field(class, "vm_protection_domain"))?,
+            class_protection_domain: field(class, "protectionDomain")
+                .or_else(|_| field(class, "vm_protection_domain"))?,
             class_signers: field(class, "signers").or_else(|_| field(class, "vm_signers"))?,
             class_initialization_error: field(class, "vm_initialization_error")?,
             class_modifiers_and_primitive: optional(class, "modifiers").zip(optional(class, "primitive")),
@@ -150,9 +154,9 @@ impl Mutator {
     /// A method that a boot class declares. Throws if there is none.
     #[cold]
     pub fn boot_method(&mut self, class: &str, name: &str, descriptor: &str) -> Result<MethodRef> {
-        self.boot_class(class)?.find_method(name, descriptor).ok_or_else(|| {
-            self.throw_new("java/lang/NoSuchMethodError", format_args!("{class}.{name}{descriptor}"))
-        })
+        self.boot_class(class)?
+            .find_method(name, descriptor)
+            .ok_or_else(|| self.throw_new("java/lang/NoSuchMethodError", format_args!("{class}.{name}{descriptor}")))
     }
 
     /// Loads a class with the boot loader, by its internal name. It is not initialised.

@@ -166,7 +166,8 @@ impl Mutator {
     ///
     /// The thread is stopped, or is the caller.
     pub(crate) unsafe fn for_each_root(&self, visit: &mut dyn FnMut(*mut u32)) {
-        for root in [&self.pending, &self.thread_object, &self.carrier_object, &self.blocker, &self.scoped_value_cache] {
+        for root in [&self.pending, &self.thread_object, &self.carrier_object, &self.blocker, &self.scoped_value_cache]
+        {
             visit(root.as_ptr());
         }
         self.stack.locals.for_each_root(visit);

@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use heap::{ELEMENTS_OFFSET, ElementType, LENGTH_OFFSET, ObjRef, SHAPE_OFFSET, mark};
 use loader::{Class, ClassRef};
@@ -145,7 +145,8 @@ impl<'gc> Ref<'gc> {
     fn assign_hash(self) -> i32 {
         let fresh = self.thread.next_hash();
         let update = |word: u32| (word >> mark::HASH_SHIFT == 0).then_some(word | fresh << mark::HASH_SHIFT);
-        self.mark().fetch_update(Relaxed, Relaxed, update).map_or_else(|word| word >> mark::HASH_SHIFT, |_| fresh) as i32
+        self.mark().fetch_update(Relaxed, Relaxed, update).map_or_else(|word| word >> mark::HASH_SHIFT, |_| fresh)
+            as i32
     }
 
     /// Reads a primitive field.
@@ -219,7 +220,9 @@ impl<'gc> Ref<'gc> {
 
     #[inline]
     fn element_slot(self, index: i32) -> *mut u32 {
-        assert!(self.class().shape().element() == Some(ElementType::Reference) && (index as u32) < self.length() as u32);
+        assert!(
+            self.class().shape().element() == Some(ElementType::Reference) && (index as u32) < self.length() as u32
+        );
         self.address.wrapping_add(ELEMENTS_OFFSET + 4 * index as usize).cast()
     }
 

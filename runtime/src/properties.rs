@@ -24,7 +24,10 @@ impl Vm {
             ("java.vm.name", "rjvm 64-Bit Server VM".into()),
             ("java.vm.vendor", "rjvm".into()),
             ("java.vm.version", env!("CARGO_PKG_VERSION").into()),
-            ("java.vm.info", format!("{mode}, {} collector, {} layout", self.heap.collector().name(), self.layout.name())),
+            (
+                "java.vm.info",
+                format!("{mode}, {} collector, {} layout", self.heap.collector().name(), self.layout.name()),
+            ),
             ("jdk.debug", "release".into()),
             ("java.home", home.to_string()),
             ("sun.boot.library.path", format!("{home}/lib")),

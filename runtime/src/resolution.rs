@@ -74,7 +74,13 @@ trait Resolver {
     type Failure;
     fn class(&mut self, from: ClassRef, index: u16) -> core::result::Result<ClassRef, Self::Failure>;
     fn nestmates(&mut self, a: ClassRef, b: ClassRef) -> core::result::Result<bool, Self::Failure>;
-    fn polymorphic(&mut self, from: ClassRef, named: ClassRef, generic: MethodRef, descriptor: Symbol) -> core::result::Result<Resolved, Self::Failure>;
+    fn polymorphic(
+        &mut self,
+        from: ClassRef,
+        named: ClassRef,
+        generic: MethodRef,
+        descriptor: Symbol,
+    ) -> core::result::Result<Resolved, Self::Failure>;
     fn fail(&mut self, error: LinkError) -> Self::Failure;
 
     fn check<T>(&mut self, result: core::result::Result<T, LinkError>) -> core::result::Result<T, Self::Failure> {
@@ -86,7 +92,13 @@ trait Resolver {
     }
 }
 
-fn field<R: Resolver>(resolver: &mut R, from: MethodRef, index: u16, is_static: bool, is_write: bool) -> core::result::Result<FieldRef, R::Failure> {
+fn field<R: Resolver>(
+    resolver: &mut R,
+    from: MethodRef,
+    index: u16,
+    is_static: bool,
+    is_write: bool,
+) -> core::result::Result<FieldRef, R::Failure> {
     let (area, class) = (vm().area, from.class());
     let field = match class.pool().get(index) {
         Some(Resolved::Field(field)) => field,
@@ -94,14 +106,18 @@ fn field<R: Resolver>(resolver: &mut R, from: MethodRef, index: u16, is_static: 
             let member = class.pool().member(index);
             let named = resolver.class(class, member.class_index)?;
             let field = resolver.check(area.resolve_field(named, member.name, member.descriptor))?;
-            let nestmates = field.flags().contains(classfile::FieldFlags::PRIVATE) && resolver.nestmates(class, field.class())?;
+            let nestmates =
+                field.flags().contains(classfile::FieldFlags::PRIVATE) && resolver.nestmates(class, field.class())?;
             resolver.check(area.check_field_access(class, named, field, nestmates))?;
             class.pool().set(index, Resolved::Field(field));
             field
         }
     };
     let describe = |is_static: bool| {
-        let named = class.file().and_then(|file| file.pool().member_ref(CpIndex(index)).ok()).map_or(&[][..], |member| member.class);
+        let named = class
+            .file()
+            .and_then(|file| file.pool().member_ref(CpIndex(index)).ok())
+            .map_or(&[][..], |member| member.class);
         let name = format!("{}.{}", classfile::mutf8::to_str_lossy(named).replace('/', "."), field.name());
         (if is_static { "static" } else { "non-static" }, name)
     };
@@ -119,19 +135,28 @@ fn field<R: Resolver>(resolver: &mut R, from: MethodRef, index: u16, is_static: 
             return Ok(field);
         };
         let (sort, name) = describe(is_static);
-        return resolver.refuse(ErrorKind::IllegalAccess, format!("Update to {sort} final field {name} attempted from a different {reason}"));
+        return resolver.refuse(
+            ErrorKind::IllegalAccess,
+            format!("Update to {sort} final field {name} attempted from a different {reason}"),
+        );
     }
     Ok(field)
 }
 
-fn call<R: Resolver>(resolver: &mut R, from: MethodRef, index: u16, kind: Invoke) -> core::result::Result<Call, R::Failure> {
+fn call<R: Resolver>(
+    resolver: &mut R,
+    from: MethodRef,
+    index: u16,
+    kind: Invoke,
+) -> core::result::Result<Call, R::Failure> {
     let (area, class) = (vm().area, from.class());
     let member = class.pool().member(index);
     let named = resolver.class(class, member.class_index)?;
     let resolved = match class.pool().get(index) {
         Some(resolved) => resolved,
         None => {
-            let method = resolver.check(area.resolve_method(named, member.name, member.descriptor, member.is_interface))?;
+            let method =
+                resolver.check(area.resolve_method(named, member.name, member.descriptor, member.is_interface))?;
             let nestmates = method.is_private() && resolver.nestmates(class, method.class())?;
             resolver.check(area.check_method_access(class, named, method, nestmates))?;
             let resolved = if method.is_signature_polymorphic() {
@@ -147,7 +172,8 @@ fn call<R: Resolver>(resolver: &mut R, from: MethodRef, index: u16, kind: Invoke
         Resolved::Linked(method, appendix) => {
             // An adapter is static, whatever it stands for; only the instances of `linkTo` methods are called so.
             if (kind == Invoke::Static) != member.name.as_bytes().starts_with(b"linkTo") {
-                return resolver.refuse(ErrorKind::IncompatibleClassChange, format!("Wrong kind of call to {}", member.name));
+                return resolver
+                    .refuse(ErrorKind::IncompatibleClassChange, format!("Wrong kind of call to {}", member.name));
             }
             return Ok(Call { method, dispatch: Dispatch::Direct, appendix, named });
         }
@@ -183,7 +209,9 @@ fn known_constant(m: Option<&Mutator>, from: ClassRef, index: u16) -> Option<Con
         (Entry::Float(value), _) => Constant::Primitive(Kind::Float, value.to_bits().into()),
         (Entry::Long(value), _) => Constant::Primitive(Kind::Long, value as Slot),
         (Entry::Double(value), _) => Constant::Primitive(Kind::Double, value.to_bits()),
-        (Entry::Class(_), _) => Constant::Object(Some(peek::class(from, index)?.mirror()).filter(|mirror| !mirror.is_null())?),
+        (Entry::Class(_), _) => {
+            Constant::Object(Some(peek::class(from, index)?.mirror()).filter(|mirror| !mirror.is_null())?)
+        }
         (Entry::Dynamic { .. }, Some(Resolved::Object(root))) if has_primitive_type(from, index) => {
             let m = m?;
             let (kind, value) = m.unbox(m.read_root(root)?)?;
@@ -195,7 +223,9 @@ fn known_constant(m: Option<&Mutator>, from: ClassRef, index: u16) -> Option<Con
 }
 
 fn has_primitive_type(from: ClassRef, index: u16) -> bool {
-    from.file().and_then(|file| file.pool().dynamic(CpIndex(index)).ok()).is_some_and(|constant| constant.descriptor.len() == 1)
+    from.file()
+        .and_then(|file| file.pool().dynamic(CpIndex(index)).ok())
+        .is_some_and(|constant| constant.descriptor.len() == 1)
 }
 
 impl Resolver for Mutator {
@@ -209,7 +239,13 @@ impl Resolver for Mutator {
         self.are_nestmates(a, b)
     }
 
-    fn polymorphic(&mut self, from: ClassRef, named: ClassRef, generic: MethodRef, descriptor: Symbol) -> Result<Resolved> {
+    fn polymorphic(
+        &mut self,
+        from: ClassRef,
+        named: ClassRef,
+        generic: MethodRef,
+        descriptor: Symbol,
+    ) -> Result<Resolved> {
         let (method, appendix) = self.scope(|m| m.link_polymorphic(from, named, generic, descriptor))?;
         Ok(Resolved::Linked(method, appendix))
     }
@@ -221,14 +257,17 @@ impl Resolver for Mutator {
 
 /// Whether a constant is a hidden class's reference to itself, which no loader could find.
 fn is_own_name(from: ClassRef, index: u16) -> bool {
-    from.file().is_some_and(|file| file.this_class().0 == index || file.pool().class_name(CpIndex(index)).ok() == file.name().ok())
+    from.file().is_some_and(|file| {
+        file.this_class().0 == index || file.pool().class_name(CpIndex(index)).ok() == file.name().ok()
+    })
 }
 
 impl Mutator {
     /// Resolves a class constant.
     pub fn resolve_class(&mut self, from: ClassRef, index: u16) -> Result<ClassRef> {
         let resolved = self.resolve_once(from, index, |m| {
-            let class = if is_own_name(from, index) { from } else { m.load_class(from.loader(), from.pool().symbol(index))? };
+            let class =
+                if is_own_name(from, index) { from } else { m.load_class(from.loader(), from.pool().symbol(index))? };
             m.check(vm().area.check_class_access(from, class)).map(|()| Resolved::Class(class))
         })?;
         let Resolved::Class(class) = resolved else { unreachable!("a class constant resolves to a class") };
@@ -237,7 +276,12 @@ impl Mutator {
 
     /// Gives the first outcome of resolving a constant. JVMS 5.4.3 has a `LinkageError` thrown again each time.
     #[inline]
-    fn resolve_once(&mut self, from: ClassRef, index: u16, resolve: impl FnOnce(&mut Mutator) -> Result<Resolved>) -> Result<Resolved> {
+    fn resolve_once(
+        &mut self,
+        from: ClassRef,
+        index: u16,
+        resolve: impl FnOnce(&mut Mutator) -> Result<Resolved>,
+    ) -> Result<Resolved> {
         let outcome = match from.pool().get(index) {
             Some(outcome) => outcome,
             None => match self.scope(resolve) {
@@ -267,7 +311,8 @@ impl Mutator {
             if !class.loader().is_boot() {
                 return m.throw(first);
             }
-            let (message, cause) = (m.get(first).exception_message(), m.get(first).exception_cause().map(|cause| m.root(cause)));
+            let (message, cause) =
+                (m.get(first).exception_message(), m.get(first).exception_cause().map(|cause| m.root(cause)));
             m.throw_caused(&class.name().to_string(), message.as_deref(), cause)
         })
     }
@@ -293,14 +338,17 @@ impl Mutator {
         }
         self.check_native_stack()?;
         self.resolve_once(from, index, |m| {
-            let object = match from.file().and_then(|file| file.pool().string(CpIndex(index)).ok().filter(|_| matches!(pool_entry(from, index), Entry::String(_)))) {
+            let object = match from.file().and_then(|file| {
+                file.pool().string(CpIndex(index)).ok().filter(|_| matches!(pool_entry(from, index), Entry::String(_)))
+            }) {
                 Some(text) => Some(m.intern_modified_utf8(text)?),
                 None => m.link_constant(from, index)?,
             };
             Ok(Resolved::Object(from.holder().new_root(object.map(|object| m.get(object).raw()))))
         })?;
-        known_constant(Some(self), from, index)
-            .ok_or_else(|| self.throw_new("java/lang/BootstrapMethodError", "a dynamic constant has a value of the wrong type"))
+        known_constant(Some(self), from, index).ok_or_else(|| {
+            self.throw_new("java/lang/BootstrapMethodError", "a dynamic constant has a value of the wrong type")
+        })
     }
 
     /// The method that `call` runs on a receiver of this class (JVMS 5.4.6).
@@ -338,10 +386,20 @@ pub mod peek {
         }
 
         fn nestmates(&mut self, a: ClassRef, b: ClassRef) -> core::result::Result<bool, ()> {
-            if a == b { Ok(true) } else { a.cached_nest_host().zip(b.cached_nest_host()).map(|(a, b)| a == b).ok_or(()) }
+            if a == b {
+                Ok(true)
+            } else {
+                a.cached_nest_host().zip(b.cached_nest_host()).map(|(a, b)| a == b).ok_or(())
+            }
         }
 
-        fn polymorphic(&mut self, _: ClassRef, _: ClassRef, generic: MethodRef, descriptor: Symbol) -> core::result::Result<Resolved, ()> {
+        fn polymorphic(
+            &mut self,
+            _: ClassRef,
+            _: ClassRef,
+            generic: MethodRef,
+            descriptor: Symbol,
+        ) -> core::result::Result<Resolved, ()> {
             let is_basic = crate::Intrinsic::of(generic).is_some_and(crate::Intrinsic::is_handle_call);
             is_basic.then(|| Resolved::Linked(vm().area.polymorphic_instance(generic, descriptor), None)).ok_or(())
         }
@@ -352,7 +410,8 @@ pub mod peek {
     /// See [`Mutator::resolve_class`].
     pub fn class(from: ClassRef, index: u16) -> Option<ClassRef> {
         let resolved = from.pool().get(index).or_else(|| {
-            let class = if is_own_name(from, index) { from } else { loaded(from, from.pool().symbol(index).as_bytes())? };
+            let class =
+                if is_own_name(from, index) { from } else { loaded(from, from.pool().symbol(index).as_bytes())? };
             vm().area.check_class_access(from, class).ok()?;
             Some(from.pool().set(index, Resolved::Class(class)))
         });

@@ -19,12 +19,17 @@ pub(crate) struct Text<'a> {
 impl<'a> Text<'a> {
     fn from_units(units: impl Iterator<Item = u16> + Clone) -> Text<'static> {
         let is_utf16 = units.clone().any(|unit| unit > 0xff);
-        let bytes = if is_utf16 { units.flat_map(u16::to_ne_bytes).collect() } else { units.map(|unit| unit as u8).collect() };
+        let bytes =
+            if is_utf16 { units.flat_map(u16::to_ne_bytes).collect() } else { units.map(|unit| unit as u8).collect() };
         Text { bytes: Cow::Owned(bytes), is_utf16 }
     }
 
     pub(crate) fn from_modified_utf8(bytes: &'a [u8]) -> Text<'a> {
-        if bytes.is_ascii() { Text { bytes: bytes.into(), is_utf16: false } } else { Text::from_units(mutf8::units(bytes)) }
+        if bytes.is_ascii() {
+            Text { bytes: bytes.into(), is_utf16: false }
+        } else {
+            Text::from_units(mutf8::units(bytes))
+        }
     }
 }
 
@@ -45,7 +50,8 @@ impl<'gc> Ref<'gc> {
     /// A `String`'s UTF-16 code units.
     pub fn string_units(self) -> impl ExactSizeIterator<Item = u16> + Clone + 'gc {
         let (bytes, is_utf16) = self.string_bytes();
-        let unit = move |bytes: &[u8]| if is_utf16 { u16::from_ne_bytes([bytes[0], bytes[1]]) } else { bytes[0].into() };
+        let unit =
+            move |bytes: &[u8]| if is_utf16 { u16::from_ne_bytes([bytes[0], bytes[1]]) } else { bytes[0].into() };
         bytes.chunks_exact(1 + usize::from(is_utf16)).map(unit)
     }
 
@@ -82,7 +88,11 @@ impl Mutator {
 
     /// A new `String`.
     pub fn new_string(&mut self, text: &str) -> Result<Handle> {
-        if text.is_ascii() { self.new_string_modified_utf8(text.as_bytes()) } else { self.new_string_from(&Text::from_units(text.encode_utf16())) }
+        if text.is_ascii() {
+            self.new_string_modified_utf8(text.as_bytes())
+        } else {
+            self.new_string_from(&Text::from_units(text.encode_utf16()))
+        }
     }
 
     /// A new `String` from UTF-16 code units, which may include lone surrogates.

@@ -118,7 +118,8 @@ impl Vm {
             initial_entry: engines.initial_entry,
         })
         .map_err(|error| unusable(error.to_string()))?;
-        let known = Known::find(&|name| class::define_primordial(area, area.intern(name.as_bytes()))).map_err(unusable)?;
+        let known =
+            Known::find(&|name| class::define_primordial(area, area.intern(name.as_bytes()))).map_err(unusable)?;
         Ok(Vm {
             area,
             layout: heap.layout(),

@@ -60,7 +60,9 @@ impl Mutator {
                 State::Initializing if initializing.contains(&entry) => return Ok(()),
                 State::Initializing => {
                     drop(initializing);
-                    self.blocked(|| FINISHED.wait_while(&mut INITIALIZING.lock(), |_| class.state() == State::Initializing));
+                    self.blocked(|| {
+                        FINISHED.wait_while(&mut INITIALIZING.lock(), |_| class.state() == State::Initializing)
+                    });
                 }
                 State::Failed => {
                     drop(initializing);
@@ -86,9 +88,13 @@ impl Mutator {
         self.set_constant_fields(class, mirror)?;
         if !class.is_interface() {
             let superclass = class.superclass().map_or(Ok(()), |superclass| self.initialize(superclass));
-            superclass.and_then(|()| self.initialize_interfaces(class)).inspect_err(|_| self.remember_failure(mirror))?;
+            superclass
+                .and_then(|()| self.initialize_interfaces(class))
+                .inspect_err(|_| self.remember_failure(mirror))?;
         }
-        let Some(initializer) = class.find_method("<clinit>", "()V").filter(|method| method.is_static()) else { return Ok(()) };
+        let Some(initializer) = class.find_method("<clinit>", "()V").filter(|method| method.is_static()) else {
+            return Ok(());
+        };
         // SAFETY: a static initialiser has no arguments.
         if unsafe { self.invoke(initializer, [0].as_mut_ptr()) }.is_ok() {
             return Ok(());
@@ -147,14 +153,17 @@ impl Mutator {
     }
 
     fn copy_stack_trace(&mut self, from: Handle, to: Handle) -> Result<()> {
-        let get = crate::known_method!(self, "java/lang/Throwable", "getStackTrace", "()[Ljava/lang/StackTraceElement;")?;
-        let set = crate::known_method!(self, "java/lang/Throwable", "setStackTrace", "([Ljava/lang/StackTraceElement;)V")?;
+        let get =
+            crate::known_method!(self, "java/lang/Throwable", "getStackTrace", "()[Ljava/lang/StackTraceElement;")?;
+        let set =
+            crate::known_method!(self, "java/lang/Throwable", "setStackTrace", "([Ljava/lang/StackTraceElement;)V")?;
         let trace = self.call(get, &[from.into()])?;
         self.call(set, &[to.into(), trace]).map(drop)
     }
 
     fn throw_earlier_failure(&mut self, class: ClassRef) -> Throw {
-        let cause = self.mirror(class).ok().and_then(|mirror| self.field(mirror, vm().known.class_initialization_error));
+        let cause =
+            self.mirror(class).ok().and_then(|mirror| self.field(mirror, vm().known.class_initialization_error));
         let message = format!("Could not initialize class {}", class.external_name());
         self.throw_caused("java/lang/NoClassDefFoundError", Some(&message), cause)
     }

@@ -27,8 +27,17 @@ fn split_array_name(name: &[u8]) -> Option<(FieldType<'_>, usize)> {
 }
 
 pub(crate) fn primitive_kind(letter: u8) -> Option<Kind> {
-    const KINDS: [Kind; 9] =
-        [Kind::Boolean, Kind::Byte, Kind::Char, Kind::Short, Kind::Int, Kind::Long, Kind::Float, Kind::Double, Kind::Void];
+    const KINDS: [Kind; 9] = [
+        Kind::Boolean,
+        Kind::Byte,
+        Kind::Char,
+        Kind::Short,
+        Kind::Int,
+        Kind::Long,
+        Kind::Float,
+        Kind::Double,
+        Kind::Void,
+    ];
     b"ZBCSIJFDV".iter().position(|&it| it == letter).map(|index| KINDS[index])
 }
 
@@ -127,11 +136,15 @@ impl Mutator {
         let object = self.root(self.get(object));
         let load = known_method!(self, "java/lang/ClassLoader", "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;")?;
         let locks = known_field!(self, "java/lang/ClassLoader", "parallelLockMap")?;
-        let dotted: SmallVec<[u8; 128]> = name.as_bytes().iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+        let dotted: SmallVec<[u8; 128]> =
+            name.as_bytes().iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
         let dotted = self.new_string_modified_utf8(&dotted)?;
         let ask = |m: &mut Mutator| match loader.find(name) {
             Some(class) => Ok(Some(class)),
-            None => Ok(m.call_virtual(load, &[object.into(), dotted.into()])?.object().map(|mirror| m.get(mirror).as_class())),
+            None => Ok(m
+                .call_virtual(load, &[object.into(), dotted.into()])?
+                .object()
+                .map(|mirror| m.get(mirror).as_class())),
         };
         // A loader that has not declared itself parallel-capable counts on the VM to lock it.
         let class = if self.get(object).object(locks).is_some() { ask(self) } else { self.synchronized(object, ask) }?;
@@ -144,7 +157,13 @@ impl Mutator {
     }
 
     /// Defines a class from its bytes. A hidden class is not entered in the loader's table.
-    pub fn define_class(&mut self, loader: LoaderRef, bytes: &[u8], options: DefineOptions, definition: Definition<'_>) -> Result<ClassRef> {
+    pub fn define_class(
+        &mut self,
+        loader: LoaderRef,
+        bytes: &[u8],
+        options: DefineOptions,
+        definition: Definition<'_>,
+    ) -> Result<ClassRef> {
         let parsed = vm().area.parse(loader, Source::Bytes(bytes), options).map_err(|error| self.throw_link(error))?;
         let class = self.derive(loader, parsed, definition)?;
         // Until the caller holds it, this handle is all that keeps a hidden class alive.
@@ -155,7 +174,8 @@ impl Mutator {
         let recorded = vm().area.record(loader, class).map_err(|error| self.throw_link(error))?;
         if recorded != class {
             let (name, origin) = (class.external_name(), loader::describe_origin(recorded));
-            let message = format!("loader {} attempted duplicate class definition for {name}. ({origin})", loader.description());
+            let message =
+                format!("loader {} attempted duplicate class definition for {name}. ({origin})", loader.description());
             return Err(self.throw_new("java/lang/LinkageError", message));
         }
         if let Some(object) = Handle::from_root(loader.object()) {
@@ -189,9 +209,14 @@ impl Mutator {
         Ok(class)
     }
 
-    fn load_supertypes(&mut self, loader: LoaderRef, parsed: &Parsed) -> Result<(Option<ClassRef>, SmallVec<[ClassRef; 4]>)> {
+    fn load_supertypes(
+        &mut self,
+        loader: LoaderRef,
+        parsed: &Parsed,
+    ) -> Result<(Option<ClassRef>, SmallVec<[ClassRef; 4]>)> {
         // Interfaces come first, as on HotSpot, which decides which of two missing types is reported.
-        let interfaces = parsed.interface_names().iter().map(|&name| self.load_class(loader, name)).collect::<Result<_>>()?;
+        let interfaces =
+            parsed.interface_names().iter().map(|&name| self.load_class(loader, name)).collect::<Result<_>>()?;
         Ok((parsed.super_name().map(|name| self.load_class(loader, name)).transpose()?, interfaces))
     }
 
@@ -203,7 +228,9 @@ impl Mutator {
         let link = object.atomic(known.loader_vm_data);
         let existing = || {
             // SAFETY: only this function writes the field, and the data lives as long as the object.
-            Some(link.load(Acquire)).filter(|&address| address != 0).map(|address| unsafe { LoaderData::from_address(address) })
+            Some(link.load(Acquire))
+                .filter(|&address| address != 0)
+                .map(|address| unsafe { LoaderData::from_address(address) })
         };
         if let Some(loader) = existing() {
             return loader;
@@ -234,7 +261,10 @@ impl Mutator {
     /// The internal name for a `String` that holds a class's binary name.
     pub fn class_name_of(&self, name: Handle) -> Symbol {
         let mut bytes = Vec::new();
-        mutf8::encode(self.get(name).string_units().map(|unit| if unit == u16::from(b'.') { b'/'.into() } else { unit }), &mut bytes);
+        mutf8::encode(
+            self.get(name).string_units().map(|unit| if unit == u16::from(b'.') { b'/'.into() } else { unit }),
+            &mut bytes,
+        );
         vm().area.intern(&bytes)
     }
 }

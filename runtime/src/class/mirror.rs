@@ -43,7 +43,11 @@ impl Mutator {
             let raw = m.allocate(known.class, statics.instance_size() as usize, None)?;
             // SAFETY: the object was just allocated. It has no size until its link is written, which comes first.
             let mirror = unsafe {
-                m.layout.address(raw).add(known.class_vm_statics as usize).cast::<u32>().write(std::ptr::from_ref(statics) as u32);
+                m.layout
+                    .address(raw)
+                    .add(known.class_vm_statics as usize)
+                    .cast::<u32>()
+                    .write(std::ptr::from_ref(statics) as u32);
                 m.object(raw)
             };
             mirror.set(known.class_vm_class, class.address());

@@ -96,7 +96,9 @@ pub(super) fn nano_time() -> i64 {
 }
 
 pub(super) fn current_time_millis() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or_else(|before| -(before.duration().as_millis() as i64), |since| since.as_millis() as i64)
+    SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .map_or_else(|before| -(before.duration().as_millis() as i64), |since| since.as_millis() as i64)
 }
 
 pub(super) fn refers_to(reference: Object<'_>, object: Object<'_>) -> Option<bool> {

@@ -75,9 +75,15 @@ pub enum Intrinsic {
     BitCount(Kind),
     ReverseBytes(Kind),
     /// `Unsafe`, object, offset.
-    UnsafeGet { kind: Kind, volatile: bool },
+    UnsafeGet {
+        kind: Kind,
+        volatile: bool,
+    },
     /// `Unsafe`, object, offset, value.
-    UnsafePut { kind: Kind, volatile: bool },
+    UnsafePut {
+        kind: Kind,
+        volatile: bool,
+    },
     /// The same, ordered after earlier accesses but with no fence after it.
     UnsafePutRelease(Kind),
     /// `Unsafe`, object, offset, expected, value.
@@ -133,7 +139,9 @@ fn row_of(method: MethodRef) -> Option<&'static table::Row> {
 pub(crate) fn mark_methods(class: ClassRef) {
     let Some(number) = table::CLASSES.iter().position(|&(name, _)| class.name() == name) else { return };
     for method in class.methods() {
-        let matches = |row: &table::Row| method.name() == row.name && method.descriptor().as_bytes().starts_with(row.descriptor.as_bytes());
+        let matches = |row: &table::Row| {
+            method.name() == row.name && method.descriptor().as_bytes().starts_with(row.descriptor.as_bytes())
+        };
         if let Some(index) = table::CLASSES[number].1.iter().position(matches) {
             method.slots.intrinsic.store(((number + 1) << ROW_BITS | index) as u16, Relaxed);
         }

@@ -15,7 +15,13 @@ impl Mutator {
     pub fn handle_target(&mut self, _: MethodRef, _: *const Slot) -> Result<MethodRef> {
         todo!()
     }
-    pub(crate) fn link_polymorphic(&mut self, _: ClassRef, _: ClassRef, _: MethodRef, _: Symbol) -> Result<(MethodRef, Option<&'static Root>)> {
+    pub(crate) fn link_polymorphic(
+        &mut self,
+        _: ClassRef,
+        _: ClassRef,
+        _: MethodRef,
+        _: Symbol,
+    ) -> Result<(MethodRef, Option<&'static Root>)> {
         todo!()
     }
     pub(crate) fn link_constant(&mut self, _: ClassRef, _: u16) -> Result<Option<Handle>> {

@@ -64,7 +64,9 @@ impl Mutator {
     fn collect_then<T>(&mut self, cause: Cause, seen: Option<u64>, then: impl FnOnce(&mut Mutator) -> T) -> Option<T> {
         let memory = &vm().memory;
         let result = self.stop_the_world(|m, world| {
-            if seen.is_some_and(|seen| seen != memory.collections.load(Relaxed)) || memory.critical_threads.load(Relaxed) != 0 {
+            if seen.is_some_and(|seen| seen != memory.collections.load(Relaxed))
+                || memory.critical_threads.load(Relaxed) != 0
+            {
                 return None;
             }
             // SAFETY: the world is stopped, and all TLABs are retired before the collection.
@@ -132,7 +134,11 @@ impl Mutator {
     pub fn wait_for_pending_references(&mut self) {
         let memory = &vm().memory;
         while !self.has_pending_references() {
-            self.blocked(|| memory.pending_arrived.wait_while(&mut memory.pending_lock.lock(), |()| memory.pending_references.is_null()));
+            self.blocked(|| {
+                memory
+                    .pending_arrived
+                    .wait_while(&mut memory.pending_lock.lock(), |()| memory.pending_references.is_null())
+            });
         }
     }
 }

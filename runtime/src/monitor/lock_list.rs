@@ -41,7 +41,10 @@ impl LockList {
 
     /// The objects whose monitors are held, oldest first, each once.
     pub fn objects(&self) -> impl DoubleEndedIterator<Item = ObjRef> {
-        self.entries().iter().filter(|&&entry| entry & Self::NESTED == 0).filter_map(|&entry| ObjRef::from_raw(entry as u32))
+        self.entries()
+            .iter()
+            .filter(|&&entry| entry & Self::NESTED == 0)
+            .filter_map(|&entry| ObjRef::from_raw(entry as u32))
     }
 
     /// Whether `object`'s monitor is held.

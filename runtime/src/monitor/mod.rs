@@ -88,7 +88,11 @@ impl Mutator {
                 (0..1 << round).for_each(|_| std::hint::spin_loop());
             }
             let mut queues = Queues::lock(object);
-            if object.mark().fetch_update(Relaxed, Relaxed, |mark| (mark & LOCKED != 0).then_some(mark | PARKED)).is_err() {
+            if object
+                .mark()
+                .fetch_update(Relaxed, Relaxed, |mark| (mark & LOCKED != 0).then_some(mark | PARKED))
+                .is_err()
+            {
                 continue;
             }
             queues.push(Queue::Entry, me);

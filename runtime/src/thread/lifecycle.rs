@@ -87,7 +87,8 @@ impl Mutator {
         self.set_thread_object(thread);
         self.prepare_attached_thread(thread)?;
         let name = self.new_string(name)?;
-        let constructor = known_method!(self, "java/lang/Thread", "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V")?;
+        let constructor =
+            known_method!(self, "java/lang/Thread", "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V")?;
         self.call(constructor, &[thread.into(), group.into(), name.into()])?;
         if let Some(fields) = self.get(thread).thread_fields() {
             fields.set(known.thread_daemon, u8::from(daemon));

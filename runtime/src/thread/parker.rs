@@ -31,7 +31,8 @@ impl Event {
             if left == Some(Duration::ZERO) {
                 break;
             }
-            let timeout = left.map(|left| libc::timespec { tv_sec: left.as_secs() as _, tv_nsec: left.subsec_nanos().into() });
+            let timeout =
+                left.map(|left| libc::timespec { tv_sec: left.as_secs() as _, tv_nsec: left.subsec_nanos().into() });
             self.futex(libc::FUTEX_WAIT, SLEEPING, timeout.as_ref());
         }
         self.0.swap(EMPTY, Acquire);
@@ -47,7 +48,9 @@ impl Event {
     fn futex(&self, operation: i32, value: i32, timeout: Option<&libc::timespec>) {
         let timeout = timeout.map_or(std::ptr::null(), std::ptr::from_ref);
         // SAFETY: both pointers are valid during the call. Every way that it can fail is an early wake.
-        unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, timeout) };
+        unsafe {
+            libc::syscall(libc::SYS_futex, self.0.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, timeout)
+        };
     }
 }
 
