@@ -1,0 +1,251 @@
+//! Handles to classes, methods and objects, and the calls that go through them.
+//!
+//! Every argument is checked against the method's parameters, so no call can break the VM's type safety.
+
+use std::fmt;
+use std::sync::Arc;
+
+use classfile::MethodDescriptor;
+use runtime::prelude::{ClassRef, Global, Handle, Kind, MethodRef, Mutator, Value, vm};
+use smallvec::SmallVec;
+
+use crate::attach::{Outcome, in_java};
+use crate::convert::Typed;
+use crate::launch::call_static;
+use crate::{Arguments, Error, FromJava, Jvm};
+
+/// A Java object, which lives at least as long as any clone of this handle. Any thread can use it.
+#[derive(Clone)]
+pub struct Object(Arc<Global>);
+
+/// A loaded class.
+#[derive(Clone)]
+pub struct Class {
+    class: ClassRef,
+    /// Keeps the class from being unloaded.
+    mirror: Object,
+}
+
+/// A method that has been looked up once, to be called often.
+#[derive(Clone)]
+pub struct Method {
+    signature: Signature,
+    _class: Class,
+}
+
+/// A method and the classes of its parameters, an instance method's receiver first.
+#[derive(Clone)]
+struct Signature {
+    method: MethodRef,
+    parameters: SmallVec<[ClassRef; 8]>,
+}
+
+type Values = SmallVec<[Value; 8]>;
+
+impl Jvm {
+    /// Loads and initialises a class, such as `java.util.Map$Entry`, from the JDK or the class path.
+    pub fn class(&self, name: &str) -> Result<Class, Error> {
+        in_java(|m| {
+            let loader = call_static(m, "java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?;
+            let arguments = [m.new_string(name)?.into(), true.into(), loader];
+            let descriptor = "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;";
+            let mirror = call_static(m, "java/lang/Class", "forName", descriptor, &arguments)?;
+            let mirror = mirror.object().expect("`forName` throws if it finds no class");
+            Ok(Class { class: m.get(mirror).as_class(), mirror: Object::new(m, mirror) })
+        })
+    }
+}
+
+impl Object {
+    pub(crate) fn new(m: &Mutator, handle: Handle) -> Object {
+        Object(Arc::new(Global::new(m.get(handle))))
+    }
+
+    pub(crate) fn handle(&self) -> Handle {
+        self.0.handle()
+    }
+
+    /// Calls the public instance method of this name that best fits the arguments.
+    pub fn call<R: FromJava>(&self, name: &str, arguments: impl Arguments) -> Result<R, Error> {
+        in_java(|m| {
+            let mut arguments = arguments.to_java(m)?;
+            arguments.insert(0, (Kind::Reference, self.handle().into()));
+            let class = m.get(self.handle()).class();
+            let wanted = |method: MethodRef| !method.is_static() && !method.is_constructor();
+            let (method, values) = choose(m, class, name, wanted, &arguments)?;
+            call(m, method, &values)
+        })
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Object").finish_non_exhaustive()
+    }
+}
+
+impl Class {
+    /// Calls the public static method of this name that best fits the arguments.
+    pub fn call<R: FromJava>(&self, name: &str, arguments: impl Arguments) -> Result<R, Error> {
+        in_java(|m| {
+            let arguments = arguments.to_java(m)?;
+            let (method, values) = choose(m, self.class, name, |method| method.is_static(), &arguments)?;
+            m.initialize(method.class())?;
+            call(m, method, &values)
+        })
+    }
+
+    /// Makes an instance, with the public constructor that best fits the arguments.
+    pub fn construct(&self, arguments: impl Arguments) -> Result<Object, Error> {
+        in_java(|m| {
+            if self.class.is_abstract() {
+                return Err(m.throw_new("java/lang/InstantiationException", self.class.external_name()).into());
+            }
+            let mut arguments = arguments.to_java(m)?;
+            let object = m.new_object(self.class)?;
+            arguments.insert(0, (Kind::Reference, object.into()));
+            let (constructor, values) = choose(m, self.class, "<init>", |method| method.class() == self.class, &arguments)?;
+            m.call(constructor, &values)?;
+            Ok(Object::new(m, object))
+        })
+    }
+
+    /// The public method with this name and descriptor, such as `"max"` and `"(II)I"`.
+    pub fn method(&self, name: &str, descriptor: &str) -> Result<Method, Error> {
+        in_java(|m| {
+            let mut methods = public_methods(self.class, name).into_iter();
+            let method = methods.find(|method| method.descriptor() == descriptor && !method.is_constructor());
+            let missing = || Error::Mismatch(format!("{} has no public method {name}{descriptor}", self.class.external_name()));
+            let method = method.ok_or_else(missing)?;
+            m.initialize(method.class())?;
+            Ok(Method { signature: Signature::of(m, method)?, _class: self.clone() })
+        })
+    }
+
+    /// Its `java.lang.Class` object.
+    pub fn as_object(&self) -> &Object {
+        &self.mirror
+    }
+}
+
+impl Method {
+    /// Calls it. An instance method takes its receiver as the first argument, and is dispatched on it.
+    #[inline]
+    pub fn call<R: FromJava>(&self, arguments: impl Arguments) -> Result<R, Error> {
+        in_java(|m| {
+            let (method, arguments) = (self.signature.method, arguments.to_java(m)?);
+            match self.signature.fit(m, &arguments, true)? {
+                Some(values) => call(m, method, &values),
+                None => Err(Error::Mismatch(format!("{method} cannot take ({})", type_names(m, &arguments))).into()),
+            }
+        })
+    }
+}
+
+impl Signature {
+    fn of(m: &mut Mutator, method: MethodRef) -> Outcome<Signature> {
+        let descriptor = MethodDescriptor::parse(method.descriptor().as_bytes()).expect("the loader checks descriptors");
+        let mut parameters = SmallVec::from_iter((!method.is_static()).then(|| method.class()));
+        for parameter in descriptor.parameters() {
+            parameters.push(m.class_of_descriptor(method.class().loader(), parameter.as_bytes())?);
+        }
+        Ok(Signature { method, parameters })
+    }
+
+    /// The values to pass, if the arguments fit.
+    #[inline]
+    fn fit(&self, m: &mut Mutator, arguments: &[Typed], may_box: bool) -> Outcome<Option<Values>> {
+        if arguments.len() != self.parameters.len() {
+            return Ok(None);
+        }
+        let mut values = Values::new();
+        for (&parameter, &(kind, value)) in self.parameters.iter().zip(arguments) {
+            let value = match parameter.kind() {
+                wanted if wanted == kind => value,
+                Kind::Reference if may_box => m.box_value(kind, value)?.into(),
+                _ => return Ok(None),
+            };
+            let fits = match value {
+                Value::Object(Some(object)) => m.get(object).is_instance_of(parameter),
+                Value::Object(None) => self.method.is_static() || !values.is_empty(),
+                _ => true,
+            };
+            if !fits {
+                return Ok(None);
+            }
+            values.push(value);
+        }
+        Ok(Some(values))
+    }
+
+    /// Whether each parameter is a subtype of the other's. Receivers do not count.
+    fn is_as_specific_as(&self, other: &Signature) -> bool {
+        let pairs = self.parameters.iter().zip(&other.parameters).skip(usize::from(!self.method.is_static()));
+        pairs.into_iter().all(|(&own, &other)| own == other || own.is_subtype_of(other))
+    }
+}
+
+/// The public methods of this name that a class declares or inherits, subclasses' before superclasses'.
+fn public_methods(class: ClassRef, name: &str) -> Vec<MethodRef> {
+    let mut types: Vec<ClassRef> = std::iter::successors(Some(class), |class| class.superclass()).collect();
+    let mut next = 0;
+    while let Some(&current) = types.get(next) {
+        let new: Vec<ClassRef> = current.interfaces().iter().copied().filter(|found| !types.contains(found)).collect();
+        types.extend(new);
+        next += 1;
+    }
+    let is_callable = |method: &MethodRef| {
+        let is_inherited = method.class() == class || !(method.is_static() && method.class().is_interface());
+        method.name() == name && name != "<clinit>" && method.flags().is_public() && is_inherited && !method.is_signature_polymorphic()
+    };
+    types.into_iter().flat_map(|class| class.methods().iter().map(MethodRef::from)).filter(is_callable).collect()
+}
+
+/// Picks among overloads as Java does: first without boxing, and then the most specific.
+fn choose(
+    m: &mut Mutator,
+    class: ClassRef,
+    name: &str,
+    wanted: impl Fn(MethodRef) -> bool,
+    arguments: &[Typed],
+) -> Outcome<(MethodRef, Values)> {
+    let methods: Vec<MethodRef> = public_methods(class, name).into_iter().filter(|&method| wanted(method)).collect();
+    let mut problem = "fits";
+    for may_box in [false, true] {
+        let mut fitting = Vec::new();
+        for &method in methods.iter().filter(|method| method.argument_kinds().len() == arguments.len()) {
+            let signature = Signature::of(m, method)?;
+            fitting.extend(signature.fit(m, arguments, may_box)?.map(|values| (signature, values)));
+        }
+        if let Some((best, values)) = fitting.iter().find(|(one, _)| fitting.iter().all(|(other, _)| one.is_as_specific_as(other))) {
+            return Ok((best.method, values.clone()));
+        } else if !fitting.is_empty() {
+            problem = "is the best fit for";
+            break;
+        }
+    }
+    let receiver = methods.first().is_some_and(|method| !method.is_static());
+    let given = type_names(m, &arguments[usize::from(receiver)..]);
+    let candidates: String = methods.iter().map(|method| format!("\n    {method}")).collect();
+    Err(Error::Mismatch(format!("no public method {}.{name} {problem} ({given}){candidates}", class.external_name())).into())
+}
+
+#[inline]
+fn call<R: FromJava>(m: &mut Mutator, method: MethodRef, values: &[Value]) -> Outcome<R> {
+    let result = if method.is_static() { m.call(method, values)? } else { m.call_virtual(method, values)? };
+    let result = (method.return_kind(), result);
+    R::from_java(m, result).ok_or_else(|| {
+        let (got, wanted) = (type_names(m, &[result]), std::any::type_name::<R>());
+        Error::Mismatch(format!("{method} returned {got}, which is not a {wanted}")).into()
+    })
+}
+
+#[cold]
+fn type_names(m: &Mutator, values: &[Typed]) -> String {
+    let name = |&(kind, value): &Typed| match value {
+        Value::Object(None) => "null".to_owned(),
+        Value::Object(Some(object)) => m.get(object).class().external_name(),
+        _ => vm().area.primitive(kind).external_name(),
+    };
+    values.iter().map(name).collect::<Vec<_>>().join(", ")
+}

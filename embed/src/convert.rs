@@ -1,0 +1,171 @@
+//! The Rust types that stand for Java's.
+
+use runtime::prelude::*;
+use smallvec::{SmallVec, smallvec};
+
+use crate::Object;
+
+/// A value with its Java type, which `Value` does not tell for the small integers.
+pub type Typed = (Kind, Value);
+pub type TypedValues = SmallVec<[Typed; 8]>;
+
+/// The conversions run inside the VM, where the host's code must not, so nothing outside can name these traits.
+pub mod sealed {
+    use super::*;
+
+    pub trait To {
+        fn to_java(&self, m: &mut Mutator) -> Result<Typed>;
+    }
+
+    pub trait From: Sized {
+        /// None: the value is of another type.
+        fn from_java(m: &Mutator, value: Typed) -> Option<Self>;
+    }
+
+    pub trait All {
+        fn to_java(&self, m: &mut Mutator) -> Result<TypedValues>;
+    }
+}
+
+/// An argument: `bool`, `i8`, `u16` (a `char`), `i16`, `i32`, `i64`, `f32`, `f64`, a string, a `[u8]` (a `byte[]`),
+/// an [`Object`], or an `Option` of one, where `None` is `null`. A number is boxed if the method takes an object.
+pub trait ToJava: sealed::To {}
+impl<T: sealed::To + ?Sized> ToJava for T {}
+
+/// A result: a number or `bool` (boxed or not), `String`, `Vec<u8>`, [`Object`], or an `Option` of one if it may be
+/// `null`. `()` discards any result.
+pub trait FromJava: sealed::From {}
+impl<T: sealed::From> FromJava for T {}
+
+/// A tuple of up to eight [`ToJava`] values.
+pub trait Arguments: sealed::All {}
+impl<T: sealed::All> Arguments for T {}
+
+fn reference(handle: Handle) -> Typed {
+    (Kind::Reference, handle.into())
+}
+
+fn object(m: &Mutator, (_, value): Typed) -> Option<Ref<'_>> {
+    if let Value::Object(Some(handle)) = value { Some(m.get(handle)) } else { None }
+}
+
+macro_rules! primitives {
+    ($($type:ty: $kind:ident as $variant:ident, |$value:ident| $narrow:expr;)*) => {$(
+        impl sealed::To for $type {
+            #[inline]
+            fn to_java(&self, _: &mut Mutator) -> Result<Typed> {
+                Ok((Kind::$kind, Value::$variant((*self).into())))
+            }
+        }
+
+        impl sealed::From for $type {
+            #[inline]
+            fn from_java(m: &Mutator, value: Typed) -> Option<Self> {
+                match object(m, value).and_then(|boxed| m.unbox(boxed)).unwrap_or(value) {
+                    (Kind::$kind, Value::$variant($value)) => Some($narrow),
+                    _ => None,
+                }
+            }
+        }
+    )*};
+}
+
+primitives! {
+    bool: Boolean as Int, |value| value != 0;
+    i8: Byte as Int, |value| value as i8;
+    u16: Char as Int, |value| value as u16;
+    i16: Short as Int, |value| value as i16;
+    i32: Int as Int, |value| value;
+    i64: Long as Long, |value| value;
+    f32: Float as Float, |value| value;
+    f64: Double as Double, |value| value;
+}
+
+macro_rules! references {
+    ($($type:ty => |$m:pat_param, $value:ident| $make:expr;)*) => {$(
+        impl sealed::To for $type {
+            fn to_java(&self, $m: &mut Mutator) -> Result<Typed> {
+                let $value = self;
+                $make.map(reference)
+            }
+        }
+    )*};
+}
+
+references! {
+    str => |m, text| m.new_string(text);
+    String => |m, text| m.new_string(text);
+    [u8] => |m, bytes| m.new_byte_array(bytes);
+    Vec<u8> => |m, bytes| m.new_byte_array(bytes);
+    Object => |_, object| Ok(object.handle());
+}
+
+impl<T: sealed::To + ?Sized> sealed::To for &T {
+    fn to_java(&self, m: &mut Mutator) -> Result<Typed> {
+        T::to_java(self, m)
+    }
+}
+
+impl<T: sealed::To> sealed::To for Option<T> {
+    fn to_java(&self, m: &mut Mutator) -> Result<Typed> {
+        self.as_ref().map_or(Ok((Kind::Reference, Value::NULL)), |value| value.to_java(m))
+    }
+}
+
+impl sealed::From for () {
+    fn from_java(_: &Mutator, _: Typed) -> Option<()> {
+        Some(())
+    }
+}
+
+impl sealed::From for String {
+    fn from_java(m: &Mutator, value: Typed) -> Option<String> {
+        object(m, value).filter(|object| object.class().name() == "java/lang/String").map(Ref::to_rust_string)
+    }
+}
+
+impl sealed::From for Vec<u8> {
+    fn from_java(m: &Mutator, value: Typed) -> Option<Vec<u8>> {
+        object(m, value).filter(|object| object.class().name() == "[B").map(|array| array.bytes().to_vec())
+    }
+}
+
+impl sealed::From for Object {
+    fn from_java(m: &Mutator, (_, value): Typed) -> Option<Object> {
+        if let Value::Object(Some(handle)) = value { Some(Object::new(m, handle)) } else { None }
+    }
+}
+
+impl<T: sealed::From> sealed::From for Option<T> {
+    fn from_java(m: &Mutator, value: Typed) -> Option<Option<T>> {
+        if let Value::Object(None) = value.1 { Some(None) } else { T::from_java(m, value).map(Some) }
+    }
+}
+
+impl sealed::All for () {
+    fn to_java(&self, _: &mut Mutator) -> Result<TypedValues> {
+        Ok(SmallVec::new())
+    }
+}
+
+macro_rules! tuples {
+    ($(($($name:ident $index:tt),*))*) => {$(
+        impl<$($name: ToJava),*> sealed::All for ($($name,)*) {
+            #[inline]
+            fn to_java(&self, m: &mut Mutator) -> Result<TypedValues> {
+                Ok(smallvec![$(self.$index.to_java(m)?),*])
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (A 0)
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
+    (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
+}
