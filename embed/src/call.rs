@@ -5,7 +5,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use classfile::MethodDescriptor;
+use classfile::{MethodDescriptor, MethodFlags};
 use runtime::prelude::{ClassRef, Global, Handle, Kind, MethodRef, Mutator, Value, vm};
 use smallvec::SmallVec;
 
@@ -196,9 +196,9 @@ fn public_methods(class: ClassRef, name: &str) -> Vec<MethodRef> {
     }
     let is_callable = |method: &MethodRef| {
         let is_inherited = method.class() == class || !(method.is_static() && method.class().is_interface());
-        method.name() == name && name != "<clinit>" && method.flags().is_public() && is_inherited && !method.is_signature_polymorphic()
+        method.name() == name && name != "<clinit>" && method.flags().contains(MethodFlags::PUBLIC) && is_inherited && !method.is_signature_polymorphic()
     };
-    types.into_iter().flat_map(|class| class.methods().iter().map(MethodRef::from)).filter(is_callable).collect()
+    types.into_iter().flat_map(|class| class.methods()).filter(is_callable).collect()
 }
 
 /// Picks among overloads as Java does: first without boxing, and then the most specific.

@@ -13,10 +13,10 @@ const OPTIONAL_COLLECTORS: [(CollectorKind, bool); 3] = [
     (CollectorKind::MarkSweep, cfg!(feature = "gc-mark-sweep")),
 ];
 
-/// Each layout with its name, and whether it is built in.
-pub const LAYOUTS: [(LayoutKind, &str, bool); 2] = [
-    (LayoutKind::Direct, "direct", cfg!(feature = "layout-direct") || !cfg!(feature = "layout-handle")),
-    (LayoutKind::Handle, "handle", cfg!(feature = "layout-handle")),
+/// Each layout with whether it is built in.
+pub const LAYOUTS: [(LayoutKind, bool); 2] = [
+    (LayoutKind::Direct, cfg!(feature = "layout-direct") || !cfg!(feature = "layout-handle")),
+    (LayoutKind::Handle, cfg!(feature = "layout-handle")),
 ];
 
 /// What a build asks for becomes its default. One that asks for several collectors keeps the usual defaults.

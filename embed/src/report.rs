@@ -3,11 +3,12 @@
 use std::fmt::{self, Write};
 use std::ops::ControlFlow;
 
+use runtime::Flag;
 use runtime::prelude::*;
 
 use crate::attach::in_java;
 use crate::launch::{HELPER, call_static};
-use crate::{Error, Jvm, parts};
+use crate::{Error, Jvm};
 
 /// One of the standard streams.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,29 +57,18 @@ impl Jvm {
 
     /// The VM's sizes and limits, in the shape of HotSpot's `-XX:+PrintFlagsFinal`.
     pub fn flags(&self) -> String {
-        let (options, usage) = (&vm().options, vm().heap.usage());
-        let flags: [(&str, &str, &dyn fmt::Display, bool); 7] = [
-            ("size_t", "InitialHeapSize", &options.heap.initial.unwrap_or(usage.committed), options.heap.initial.is_some()),
-            ("uint64_t", "MaxDirectMemorySize", &options.max_direct_memory.unwrap_or(0), options.max_direct_memory.is_some()),
-            ("size_t", "MaxHeapSize", &options.heap.maximum.unwrap_or(usage.maximum), options.heap.maximum.is_some()),
-            ("size_t", "MaxMetaspaceSize", &options.max_metaspace.unwrap_or(usize::MAX), options.max_metaspace.is_some()),
-            ("intx", "ObjectAlignmentInBytes", &8, false),
-            ("intx", "ThreadStackSize", &(options.default_stack_size() >> 10), options.stack_size.is_some()),
-            ("bool", "UseCompressedOops", &true, false),
-        ];
-        let rows = flags.map(|(kind, name, value, is_set)| {
-            let origin = if is_set { "command line" } else { "default" };
-            format!("{kind:>9} {name:40} = {value:<41} {{product}} {{{origin}}}\n")
-        });
-        format!("[Global flags]\n{}", rows.concat())
+        let row = |Flag { kind, name, value, is_default }| {
+            let origin = if is_default { "default" } else { "command line" };
+            format!("{kind:>9} {name:40} = {value:41} {{product}} {{{origin}}}\n")
+        };
+        format!("[Global flags]\n{}", vm().flags().into_iter().map(row).collect::<String>())
     }
 }
 
 /// Writes which JDK, collector, layout and mode the VM has, if there is one. It allocates nothing.
 pub fn describe_vm(out: &mut dyn Write) -> fmt::Result {
     let Some(vm) = runtime::try_vm() else { return Ok(()) };
-    let layout = parts::LAYOUTS.iter().find(|(kind, ..)| *kind == vm.layout).map_or("", |(_, name, _)| name);
-    let (collector, mode) = (vm.options.heap.collector.name(), vm.options.mode);
+    let (collector, layout, mode) = (vm.options.heap.collector.name(), vm.layout.name(), vm.options.mode);
     writeln!(out, "JDK {} at {}; {collector} collector, {layout} layout, {mode:?} mode", vm.jdk.release, vm.jdk.home.display())
 }
 

@@ -23,26 +23,16 @@ impl Write for RawError {
 pub fn install() {
     panic::set_hook(Box::new(|info| report(format_args!("{info}"), Some(Backtrace::capture()))));
     for (signal, _) in FATAL_SIGNALS {
-        // The handler runs once: a second fault, in the report itself, ends the process in the usual way.
-        handle(signal, on_fatal_signal, libc::SA_ONSTACK | libc::SA_RESETHAND);
-    }
-    // A failed write must become an exception. These are caught and not ignored, or child processes would inherit that.
-    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
-        handle(signal, on_harmless_signal, libc::SA_RESTART);
-    }
-}
-
-fn handle(signal: c_int, handler: extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void), flags: c_int) {
-    // SAFETY: a zeroed `sigaction` has an empty mask, and the handler has the signature that `SA_SIGINFO` asks for.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = handler as usize;
-        action.sa_flags = libc::SA_SIGINFO | flags;
-        libc::sigaction(signal, &action, ptr::null_mut());
+        // SAFETY: a zeroed `sigaction` has an empty mask, and the handler has the signature that `SA_SIGINFO` asks for.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_sigaction = on_fatal_signal as *const () as usize;
+            // The handler runs once: a second fault, in the report itself, ends the process in the usual way.
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESETHAND;
+            libc::sigaction(signal, &action, ptr::null_mut());
+        }
     }
 }
-
-extern "C" fn on_harmless_signal(_: c_int, _: *mut libc::siginfo_t, _: *mut c_void) {}
 
 extern "C" fn on_fatal_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let name = FATAL_SIGNALS.iter().find(|(number, _)| *number == signal).map_or("a signal", |(_, name)| name);

@@ -29,6 +29,8 @@ pub(super) const RULES: &[(&str, Rule)] = &[
     ("-XX:MaxMetaspaceSize=", Value(|o, v| set(&mut o.max_metaspace, size(v)))),
     ("-XX:MaxDirectMemorySize=", Value(|o, v| set(&mut o.max_direct_memory, size(v)))),
     ("-XX:ParallelGCThreads=", Value(|o, v| set(&mut o.heap.threads, number(v).map(|count: usize| count.max(1))))),
+    ("-XX:ActiveProcessorCount=", Value(|o, v| number(v).map(|count: i32| o.processors = (count > 0).then_some(count as usize)))),
+    ("DisableExplicitGC", Switch(|o, on| o.disable_explicit_gc = on)),
     ("--gc=", Value(collector)),
     ("--layout=", Value(layout)),
 
@@ -172,7 +174,8 @@ fn collector(options: &mut Options, name: &str) -> Checked {
 }
 
 fn layout(options: &mut Options, name: &str) -> Checked {
-    let (kind, _, is_built_in) = parts::LAYOUTS.into_iter().find(|row| row.1 == name).ok_or("expected direct or handle")?;
+    let row = parts::LAYOUTS.into_iter().find(|(kind, _)| kind.name() == name);
+    let (kind, is_built_in) = row.ok_or("expected direct or handle")?;
     options.heap.layout = kind;
     built_in(is_built_in, "layout", name)
 }

@@ -40,7 +40,7 @@ const NAMES: &str = "
     DisplayVMOutputToStderr PrintGC PrintGCDetails PrintCommandLineFlags PrintVMOptions PrintClassHistogram
     PrintConcurrentLocks HeapDumpOnOutOfMemoryError HeapDumpPath ShowCodeDetailsInExceptionMessages
     MaxJavaStackTraceDepth FlightRecorder FlightRecorderOptions BytecodeVerificationLocal
-    DisableExplicitGC ActiveProcessorCount ExitOnOutOfMemoryError CrashOnOutOfMemoryError OnOutOfMemoryError OnError
+    ExitOnOutOfMemoryError CrashOnOutOfMemoryError OnOutOfMemoryError OnError
 ";
 
 pub fn names() -> impl Iterator<Item = &'static str> {
