@@ -46,7 +46,8 @@ impl Jvm {
     /// Loads and initialises a class, such as `java.util.Map$Entry`, from the JDK or the class path.
     pub fn class(&self, name: &str) -> Result<Class, Error> {
         in_java(|m| {
-            let loader = call_static(m, "java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?;
+            let loader =
+                call_static(m, "java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?;
             let arguments = [m.new_string(name)?.into(), true.into(), loader];
             let descriptor = "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;";
             let mirror = call_static(m, "java/lang/Class", "forName", descriptor, &arguments)?;
@@ -104,7 +105,8 @@ impl Class {
             let mut arguments = arguments.to_java(m)?;
             let object = m.new_object(self.class)?;
             arguments.insert(0, (Kind::Reference, object.into()));
-            let (constructor, values) = choose(m, self.class, "<init>", |method| method.class() == self.class, &arguments)?;
+            let (constructor, values) =
+                choose(m, self.class, "<init>", |method| method.class() == self.class, &arguments)?;
             m.call(constructor, &values)?;
             Ok(Object::new(m, object))
         })
@@ -115,7 +117,8 @@ impl Class {
         in_java(|m| {
             let mut methods = public_methods(self.class, name).into_iter();
             let method = methods.find(|method| method.descriptor() == descriptor && !method.is_constructor());
-            let missing = || Error::Mismatch(format!("{} has no public method {name}{descriptor}", self.class.external_name()));
+            let missing =
+                || Error::Mismatch(format!("{} has no public method {name}{descriptor}", self.class.external_name()));
             let method = method.ok_or_else(missing)?;
             m.initialize(method.class())?;
             Ok(Method { signature: Signature::of(m, method)?, _class: self.clone() })
@@ -144,10 +147,14 @@ impl Method {
 
 impl Signature {
     fn of(m: &mut Mutator, method: MethodRef) -> Outcome<Signature> {
-        let descriptor = MethodDescriptor::parse(method.descriptor().as_bytes()).expect("the loader checks descriptors");
+        let descriptor =
+            MethodDescriptor::parse(method.descriptor().as_bytes()).expect("the loader checks descriptors");
         let mut parameters = SmallVec::from_iter((!method.is_static()).then(|| method.class()));
         for parameter in descriptor.parameters() {
-            parameters.push(m.class_of_descriptor(method.class().loader(), parameter.as_bytes())?);
+            parameters.push(match parameter.class_name() {
+                Some(name) => m.load_class(method.class().loader(), vm().area.intern(name))?,
+                None => m.class_of_descriptor(method.class().loader(), &[parameter.letter()])?,
+            });
         }
         Ok(Signature { method, parameters })
     }
@@ -196,7 +203,11 @@ fn public_methods(class: ClassRef, name: &str) -> Vec<MethodRef> {
     }
     let is_callable = |method: &MethodRef| {
         let is_inherited = method.class() == class || !(method.is_static() && method.class().is_interface());
-        method.name() == name && name != "<clinit>" && method.flags().contains(MethodFlags::PUBLIC) && is_inherited && !method.is_signature_polymorphic()
+        method.name() == name
+            && name != "<clinit>"
+            && method.flags().contains(MethodFlags::PUBLIC)
+            && is_inherited
+            && !method.is_signature_polymorphic()
     };
     types.into_iter().flat_map(|class| class.methods()).filter(is_callable).collect()
 }
@@ -217,7 +228,9 @@ fn choose(
             let signature = Signature::of(m, method)?;
             fitting.extend(signature.fit(m, arguments, may_box)?.map(|values| (signature, values)));
         }
-        if let Some((best, values)) = fitting.iter().find(|(one, _)| fitting.iter().all(|(other, _)| one.is_as_specific_as(other))) {
+        if let Some((best, values)) =
+            fitting.iter().find(|(one, _)| fitting.iter().all(|(other, _)| one.is_as_specific_as(other)))
+        {
             return Ok((best.method, values.clone()));
         } else if !fitting.is_empty() {
             problem = "is the best fit for";
@@ -227,7 +240,8 @@ fn choose(
     let receiver = methods.first().is_some_and(|method| !method.is_static());
     let given = type_names(m, &arguments[usize::from(receiver)..]);
     let candidates: String = methods.iter().map(|method| format!("\n    {method}")).collect();
-    Err(Error::Mismatch(format!("no public method {}.{name} {problem} ({given}){candidates}", class.external_name())).into())
+    Err(Error::Mismatch(format!("no public method {}.{name} {problem} ({given}){candidates}", class.external_name()))
+        .into())
 }
 
 #[inline]

@@ -51,7 +51,8 @@ impl Program {
     pub fn options(&self, release: u32) -> Vec<String> {
         let what = self.target(release).1.to_string_lossy();
         let command: Vec<_> = [what.clone()].into_iter().chain(self.arguments().map(OsStr::to_string_lossy)).collect();
-        let mut options = vec![format!("-Dsun.java.command={}", command.join(" ")), "-Dsun.java.launcher=SUN_STANDARD".into()];
+        let mut options =
+            vec![format!("-Dsun.java.command={}", command.join(" ")), "-Dsun.java.launcher=SUN_STANDARD".into()];
         options.extend(match self.main {
             Main::Class(_) => None,
             Main::Jar(_) => Some(format!("-Djava.class.path={what}")),
@@ -105,7 +106,9 @@ fn main_shape(m: &mut Mutator) -> Result<(bool, bool)> {
     let offset = |name| helper.find_field(name).map(|field| field.offset());
     let statics = m.get(statics);
     Ok(match (offset("isStaticMain").zip(offset("noArgMain")), offset("mainType")) {
-        (Some((is_static, no_arguments)), _) => (statics.get::<u8>(is_static) != 0, statics.get::<u8>(no_arguments) == 0),
+        (Some((is_static, no_arguments)), _) => {
+            (statics.get::<u8>(is_static) != 0, statics.get::<u8>(no_arguments) == 0)
+        }
         // JDK 21 has a bit for "no arguments" and one for "not static".
         (None, Some(bits)) => (statics.get::<i32>(bits) & 2 == 0, statics.get::<i32>(bits) & 1 == 0),
         (None, None) => (true, true),

@@ -38,11 +38,8 @@ pub const MIXED: Mode = if cfg!(feature = "jit") { Mode::Mixed } else { Mode::In
 
 /// The compiler and the entry point of methods that it has not compiled.
 fn compiler(options: &Options) -> Option<(Box<dyn Compiler>, usize)> {
-    match options.mode {
-        #[cfg(feature = "jit")]
-        Mode::Mixed | Mode::Compiled => Some(jit::new(options)),
-        _ => None,
-    }
+    let _ = options;
+    None
 }
 
 pub fn create_vm(options: Options) -> Result<&'static Vm, Error> {

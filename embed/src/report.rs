@@ -69,7 +69,12 @@ impl Jvm {
 pub fn describe_vm(out: &mut dyn Write) -> fmt::Result {
     let Some(vm) = runtime::try_vm() else { return Ok(()) };
     let (collector, layout, mode) = (vm.options.heap.collector.name(), vm.layout.name(), vm.options.mode);
-    writeln!(out, "JDK {} at {}; {collector} collector, {layout} layout, {mode:?} mode", vm.jdk.release, vm.jdk.home.display())
+    writeln!(
+        out,
+        "JDK {} at {}; {collector} collector, {layout} layout, {mode:?} mode",
+        vm.jdk.release,
+        vm.jdk.home.display()
+    )
 }
 
 /// Writes the newest Java frames of the calling thread, for a report of a panic or a fatal signal.

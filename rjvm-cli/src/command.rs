@@ -105,7 +105,8 @@ impl Command {
     /// Reads options up to the main class. Returns whether argument files are still expanded.
     fn read(&mut self, mut words: Words) -> Result<bool, Error> {
         while let Some(word) = words.take()? {
-            let main = if word.as_bytes().starts_with(b"-") { self.option(word, &mut words)? } else { Some(self.main(word)?) };
+            let main =
+                if word.as_bytes().starts_with(b"-") { self.option(word, &mut words)? } else { Some(self.main(word)?) };
             if let Some(main) = main {
                 self.action.get_or_insert(Action::Run { main, arguments: words.rest() });
                 return Ok(false);
@@ -124,7 +125,9 @@ impl Command {
             (true, true) => Err(Error::NotWithSource("-jar")),
             (true, false) if path.is_file() => Ok(Main::Jar(word.into())),
             (true, false) => Err(Error::NoJar(word.into())),
-            _ if self.is_source || (word.as_bytes().ends_with(b".java") && path.exists()) => Ok(Main::Source(word.into())),
+            _ if self.is_source || (word.as_bytes().ends_with(b".java") && path.exists()) => {
+                Ok(Main::Source(word.into()))
+            }
             _ => Ok(Main::Class(word)),
         }
     }
@@ -170,7 +173,9 @@ impl Command {
             "--dry-run" => self.dry_run = true,
             "--disable-@files" => words.expands_files = false,
             "-server" | "-client" => {}
-            _ if name == "-XshowSettings" || name.starts_with("-XshowSettings:") => self.show_settings = Some(name.into()),
+            _ if name == "-XshowSettings" || name.starts_with("-XshowSettings:") => {
+                self.show_settings = Some(name.into())
+            }
             _ => match VM_OPTIONS_WITH_VALUES.iter().find(|(long, short, _)| name == *long || name == *short) {
                 Some((long, _, what)) => self.vm_options.push(joined(&format!("{long}="), &value(what)?)),
                 None => self.add_vm_options([word])?,
@@ -182,8 +187,28 @@ impl Command {
 
 /// The launcher's own long options, for suggestions.
 pub const NAMES: &[&str] = &[
-    "-classpath", "--class-path", "-cp", "-jar", "--module", "--source", "--java-home", "--make-home", "--help",
-    "--help-extra", "-version", "--version", "-showversion", "--show-version", "--list-modules", "--describe-module",
-    "--validate-modules", "--show-module-resolution", "--dry-run", "--disable-@files", "-server", "-XshowSettings",
-    "-XX:+PrintFlagsFinal", "-XX:VMOptionsFile",
+    "-classpath",
+    "--class-path",
+    "-cp",
+    "-jar",
+    "--module",
+    "--source",
+    "--java-home",
+    "--make-home",
+    "--help",
+    "--help-extra",
+    "-version",
+    "--version",
+    "-showversion",
+    "--show-version",
+    "--list-modules",
+    "--describe-module",
+    "--validate-modules",
+    "--show-module-resolution",
+    "--dry-run",
+    "--disable-@files",
+    "-server",
+    "-XshowSettings",
+    "-XX:+PrintFlagsFinal",
+    "-XX:VMOptionsFile",
 ];

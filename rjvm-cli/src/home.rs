@@ -57,7 +57,8 @@ impl Tool {
         line.extend(env::var_os("CLASSPATH").map(|path| joined("-Denv.class.path=", &class_path::expand(&path))));
         let mut own: Vec<OsString> = Vec::new();
         for argument in arguments {
-            let after_flag = own.last().is_some_and(|flag| ["-cp", "-classpath", "--class-path"].iter().any(|f| flag == f));
+            let after_flag =
+                own.last().is_some_and(|flag| ["-cp", "-classpath", "--class-path"].iter().any(|f| flag == f));
             match argument.as_bytes() {
                 [b'-', b'J', option @ ..] if !option.is_empty() => line.push(OsStr::from_bytes(option).into()),
                 bytes => own.push(match bytes.strip_prefix(b"--class-path=") {

@@ -28,7 +28,9 @@ impl Words {
             let Some(word) = self.arguments.next() else { return Ok(None) };
             match word.as_bytes().strip_prefix(b"@") {
                 Some(name @ [b'@', ..]) if self.expands_files => return Ok(Some(OsStr::from_bytes(name).into())),
-                Some(name @ [_, ..]) if self.expands_files => self.from_file = read_file(OsStr::from_bytes(name))?.into(),
+                Some(name @ [_, ..]) if self.expands_files => {
+                    self.from_file = read_file(OsStr::from_bytes(name))?.into()
+                }
                 _ => return Ok(Some(word)),
             }
         }

@@ -12,12 +12,17 @@ use crate::{Activation, ActivationKind, Args, Frame, Intrinsic, Mutator, Result,
 
 /// Marks a [`Native::Builtin`] in a method's `native` slot. No code address has this bit.
 const BUILTIN_TAG: usize = 1 << 63;
+/// Marks a [`Native::Closure`] in the same way.
+const CLOSURE_TAG: usize = 1 << 62;
 
 /// Sets or clears the code behind a native method, as JNI's `RegisterNatives` does.
 pub fn register_native(method: MethodRef, native: Option<Native>) {
     let bits = match native {
         None => std::ptr::null_mut(),
         Some(Native::Builtin(function)) => (function as *mut ()).map_addr(|address| address | BUILTIN_TAG),
+        Some(Native::Closure(closure)) => {
+            std::ptr::from_ref(closure).cast_mut().cast::<()>().map_addr(|address| address | CLOSURE_TAG)
+        }
         Some(Native::Foreign(function)) => function.cast_mut().cast(),
     };
     method.slots.native.store(bits, Release);
@@ -27,6 +32,10 @@ pub fn register_native(method: MethodRef, native: Option<Native>) {
 fn bound_native(method: MethodRef) -> Option<Native> {
     let bits = method.slots.native.load(Acquire);
     if bits.addr() & BUILTIN_TAG == 0 {
+        if bits.addr() & CLOSURE_TAG != 0 {
+            // SAFETY: only `register_native` writes the slot, and it gives this tag only to a `&'static Closure`.
+            return Some(Native::Closure(unsafe { &*bits.map_addr(|address| address & !CLOSURE_TAG).cast() }));
+        }
         return (!bits.is_null()).then_some(Native::Foreign(bits.cast_const().cast()));
     }
     // SAFETY: only `register_native` writes the slot, and it tags only a `Builtin`.
@@ -164,6 +173,7 @@ impl Mutator {
         };
         match native {
             Native::Builtin(function) => function(self, args).map(|value| value.to_slot(self)),
+            Native::Closure(closure) => closure(self, args).map(|value| value.to_slot(self)),
             // SAFETY: the function was bound to this method, and these are its arguments.
             Native::Foreign(function) => unsafe { vm().natives().call_foreign(self, method, function, args) },
         }

@@ -72,6 +72,22 @@ pub struct Options {
     pub verbose_class: bool,
     /// `-XX:+PrintCompilation`.
     pub print_compilation: bool,
+    /// `--trace`: the methods whose bytecodes are printed as they run, each as a dotted class name and a method name.
+    pub trace: Vec<(String, String)>,
+    /// `-Xrs`: the VM handles no signal unless the program asks it to, and never SIGHUP, SIGINT, SIGQUIT or SIGTERM.
+    pub reduce_signals: bool,
+    /// `-XX:+DisableExplicitGC`: `System.gc` does nothing.
+    pub disable_explicit_gc: bool,
+    /// `-XX:ActiveProcessorCount`.
+    pub processors: Option<usize>,
+    /// `-XX:+ExitOnOutOfMemoryError`.
+    pub exit_on_out_of_memory: bool,
+    /// `-XX:+HeapDumpOnOutOfMemoryError`.
+    pub heap_dump_on_out_of_memory: bool,
+    /// `-XX:HeapDumpPath`: a file, or a folder for one.
+    pub heap_dump_path: Option<PathBuf>,
+    /// A tool that watches the VM.
+    pub observer: Option<&'static dyn crate::Observer>,
     /// Receives the status when the program halts, in place of ending the process. It runs on the halting thread,
     /// with all other Java threads stopped for good.
     pub on_exit: Option<fn(i32) -> !>,

@@ -157,6 +157,11 @@ impl Mutator {
 
     /// Stops all other threads for good, and ends the VM with `status`.
     pub fn halt(&mut self, status: i32) -> ! {
-        self.stop_the_world(|_, _| vm().exit(status))
+        self.stop_the_world(|m, world| {
+            if let Some(observer) = vm().observer() {
+                observer.halting(m, world);
+            }
+            vm().exit(status)
+        })
     }
 }

@@ -92,7 +92,8 @@ fn apply(options: &mut Options, word: &str) -> Option<Checked> {
 /// The settings that these options give, in this build.
 pub fn parse(words: &[String]) -> Result<Options, OptionError> {
     // As in `java`, this covers the options before it too.
-    let last_choice = words.iter().rfind(|word| word.ends_with("IgnoreUnrecognizedVMOptions") && word.starts_with("-XX:"));
+    let last_choice =
+        words.iter().rfind(|word| word.ends_with("IgnoreUnrecognizedVMOptions") && word.starts_with("-XX:"));
     let ignore_unknown = last_choice.is_some_and(|word| word.starts_with("-XX:+"));
     let mut options = parts::defaults();
     for word in words {
@@ -120,10 +121,12 @@ mod tests {
 
     #[test]
     fn sizes_have_units_and_the_last_one_wins() {
-        let options = read("-Xmx1G -Xms512k -Xmx2g -Xss0x40000 -XX:MaxMetaspaceSize=16m -XX:ThreadStackSize=512").unwrap();
+        let options =
+            read("-Xmx1G -Xms512k -Xmx2g -Xss0x40000 -XX:MaxMetaspaceSize=16m -XX:ThreadStackSize=512").unwrap();
         assert_eq!((options.heap.initial, options.heap.maximum), (Some(512 << 10), Some(2 << 30)));
         assert_eq!((options.stack_size, options.max_metaspace), (Some(512 << 10), Some(16 << 20)));
-        for bad in ["-Xmx", "-Xmx12q", "-Xmx-1", "-Xmx+1g", "-Xmx1.5g", "-Xmx99999999999t", "-Xmxé", "-Xss1", "-Xss2g"] {
+        for bad in ["-Xmx", "-Xmx12q", "-Xmx-1", "-Xmx+1g", "-Xmx1.5g", "-Xmx99999999999t", "-Xmxé", "-Xss1", "-Xss2g"]
+        {
             assert!(read(bad).unwrap_err().starts_with(&format!("Invalid option {bad}: ")), "{bad}");
         }
     }
@@ -131,8 +134,12 @@ mod tests {
     #[test]
     fn module_options_become_numbered_properties() {
         let options = read("--add-opens=a/b=c --add-modules=x --add-opens=d/e=f").unwrap();
-        let properties: Vec<String> = options.properties.iter().map(|(name, value)| format!("{name} {value}")).collect();
-        assert_eq!(properties, ["jdk.module.addopens.0 a/b=c", "jdk.module.addmods.0 x", "jdk.module.addopens.1 d/e=f"]);
+        let properties: Vec<String> =
+            options.properties.iter().map(|(name, value)| format!("{name} {value}")).collect();
+        assert_eq!(
+            properties,
+            ["jdk.module.addopens.0 a/b=c", "jdk.module.addmods.0 x", "jdk.module.addopens.1 d/e=f"]
+        );
     }
 
     #[test]

@@ -31,6 +31,9 @@ pub(super) const RULES: &[(&str, Rule)] = &[
     ("-XX:ParallelGCThreads=", Value(|o, v| set(&mut o.heap.threads, number(v).map(|count: usize| count.max(1))))),
     ("-XX:ActiveProcessorCount=", Value(|o, v| number(v).map(|count: i32| o.processors = (count > 0).then_some(count as usize)))),
     ("DisableExplicitGC", Switch(|o, on| o.disable_explicit_gc = on)),
+    ("ExitOnOutOfMemoryError", Switch(|o, on| o.exit_on_out_of_memory = on)),
+    ("HeapDumpOnOutOfMemoryError", Switch(|o, on| o.heap_dump_on_out_of_memory = on)),
+    ("-XX:HeapDumpPath=", Value(|o, v| set(&mut o.heap_dump_path, Ok(v.into())))),
     ("--gc=", Value(collector)),
     ("--layout=", Value(layout)),
 
@@ -78,6 +81,7 @@ pub(super) const RULES: &[(&str, Rule)] = &[
 
     ("-verbose", Flag(|o| o.verbose_class = true)),
     ("-verbose:class", Flag(|o| o.verbose_class = true)),
+    ("--trace=", Value(trace)),
     ("PrintCompilation", Switch(|o, on| o.print_compilation = on)),
 
     ("-verbose:gc", NO_EFFECT),
@@ -128,7 +132,8 @@ fn percentage(text: &str) -> Checked<f64> {
 
 fn size(text: &str) -> Checked<usize> {
     let text = text.to_ascii_lowercase();
-    let unit = (1..).zip(['k', 'm', 'g', 't']).find_map(|(power, unit)| Some((text.strip_suffix(unit)?, 1 << (10 * power))));
+    let unit =
+        (1..).zip(['k', 'm', 'g', 't']).find_map(|(power, unit)| Some((text.strip_suffix(unit)?, 1 << (10 * power))));
     let (digits, unit) = unit.unwrap_or((&text, 1));
     let (digits, radix) = digits.strip_prefix("0x").map_or((digits, 10), |digits| (digits, 16));
     let count = usize::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'));
@@ -137,7 +142,9 @@ fn size(text: &str) -> Checked<usize> {
 
 /// Zero asks for the default.
 fn stack_size(bytes: usize) -> Checked<usize> {
-    Some(bytes).filter(|&bytes| bytes == 0 || (128 << 10..=1 << 30).contains(&bytes)).ok_or("a stack has 128k to 1g".into())
+    Some(bytes)
+        .filter(|&bytes| bytes == 0 || (128 << 10..=1 << 30).contains(&bytes))
+        .ok_or("a stack has 128k to 1g".into())
 }
 
 fn property(options: &mut Options, name: &str, value: &str) -> Checked {
@@ -167,6 +174,13 @@ fn assertions(options: &mut Options, target: &str, enabled: bool) -> Checked {
     Ok(())
 }
 
+fn trace(options: &mut Options, target: &str) -> Checked {
+    let parts = target.rsplit_once('.').filter(|(class, method)| !class.is_empty() && !method.is_empty());
+    let (class, method) = parts.ok_or("expected a class and a method, as in com.example.Main.run")?;
+    options.trace.push((class.replace('/', "."), method.into()));
+    Ok(())
+}
+
 fn collector(options: &mut Options, name: &str) -> Checked {
     let kind = CollectorKind::ALL.into_iter().find(|kind| kind.name() == name);
     options.heap.collector = kind.ok_or("expected generational, copying, mark-compact or mark-sweep")?;
@@ -181,5 +195,9 @@ fn layout(options: &mut Options, name: &str) -> Checked {
 }
 
 fn built_in(is_built_in: bool, family: &str, name: &str) -> Checked {
-    if is_built_in { Ok(()) } else { Err(format!("this build does not have it. Build with the feature {family}-{name}")) }
+    if is_built_in {
+        Ok(())
+    } else {
+        Err(format!("this build does not have it. Build with the feature {family}-{name}"))
+    }
 }

@@ -38,9 +38,9 @@ const NAMES: &str = "
     UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UsePerfData PerfDisableSharedMem DisableAttachMechanism
     EnableDynamicAgentLoading NativeMemoryTracking ErrorFile ErrorFileToStderr CreateCoredumpOnCrash PrintWarnings
     DisplayVMOutputToStderr PrintGC PrintGCDetails PrintCommandLineFlags PrintVMOptions PrintClassHistogram
-    PrintConcurrentLocks HeapDumpOnOutOfMemoryError HeapDumpPath ShowCodeDetailsInExceptionMessages
+    PrintConcurrentLocks ShowCodeDetailsInExceptionMessages
     MaxJavaStackTraceDepth FlightRecorder FlightRecorderOptions BytecodeVerificationLocal
-    ExitOnOutOfMemoryError CrashOnOutOfMemoryError OnOutOfMemoryError OnError
+    CrashOnOutOfMemoryError OnOutOfMemoryError OnError
 ";
 
 pub fn names() -> impl Iterator<Item = &'static str> {

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use rjvm_embed::{Builder, Class, Error, Jvm, Object};
 
-static JVM: LazyLock<Jvm> = LazyLock::new(|| Builder::new().option("-Xmx64m").property("mood", "glad").start().unwrap());
+static JVM: LazyLock<Jvm> =
+    LazyLock::new(|| Builder::new().option("-Xmx64m").property("mood", "glad").start().unwrap());
 
 fn class(name: &str) -> Class {
     JVM.class(name).unwrap()

@@ -123,7 +123,8 @@ impl Mutator {
         self.forget_thread();
     }
 
-    fn dispatch_uncaught(&mut self, thread: Handle, exception: Handle) {
+    /// Gives an exception to `thread`'s handler for uncaught ones.
+    pub fn dispatch_uncaught(&mut self, thread: Handle, exception: Handle) {
         let handled = known_method!(self, "java/lang/Thread", "dispatchUncaughtException", "(Ljava/lang/Throwable;)V")
             .and_then(|dispatch| self.call(dispatch, &[thread.into(), exception.into()]));
         if let (Err(_), Some(second)) = (handled, self.take_exception()) {
