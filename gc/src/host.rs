@@ -41,4 +41,9 @@ pub trait Host {
 
     /// Tells the host that no object names `owner` any more. It is called when the heap is whole again.
     fn owner_died(&mut self, _owner: Owner) {}
+
+    /// Names the shape at an address, for the message of a failed heap check.
+    fn describe(&self, shape: u32) -> String {
+        format!("shape {shape:#x}")
+    }
 }

@@ -3,7 +3,10 @@
 //! ```text
 //! instance   [mark: u32][shape: u32][fields ...]
 //! array      [mark: u32][shape: u32][length: u32][unused: u32][elements ...]
+//! filler     [size / 8: u32][0: u32][anything ...]
 //! ```
+
+use std::ops::Range;
 
 use crate::{Form, Shape};
 
@@ -73,4 +76,27 @@ pub unsafe fn object_size(address: *const u8) -> usize {
             _ => shape.instance_size() as usize,
         }
     }
+}
+
+/// Covers a gap between objects, so that a walk from one object to the next can step over it.
+///
+/// # Safety
+/// `gap` is aligned heap memory that holds no object.
+#[inline]
+pub unsafe fn write_filler(gap: Range<usize>) {
+    if !gap.is_empty() {
+        // SAFETY: a gap that is not empty has room for a header.
+        unsafe { (gap.start as *mut [u32; 2]).write([(gap.len() / ALIGNMENT) as u32, 0]) };
+    }
+}
+
+/// The size of the filler at `address`, or `None` if an object is there.
+///
+/// # Safety
+/// `address` is that of an object or a filler.
+#[inline(always)]
+pub unsafe fn filler_size(address: *const u8) -> Option<usize> {
+    // SAFETY: both start with two words.
+    let [words, shape] = unsafe { address.cast::<[u32; 2]>().read() };
+    (shape == 0).then_some(words as usize * ALIGNMENT)
 }

@@ -15,6 +15,8 @@ pub struct Tlab {
     pub handle_top: usize,
     /// The end of the run of entries.
     pub handle_end: usize,
+    /// The start of the run.
+    pub start: usize,
     /// The size of the last run, from which the collector chooses that of the next.
     pub refill_size: usize,
     /// The bytes handed to this thread so far, the unused part of the present run included.
