@@ -52,7 +52,7 @@ fn ask_loader(m: &mut Mutator, method: MethodRef, name: &str) -> Result<i64> {
 
 /// Appends a name, given in modified UTF-8, in the form that C identifiers allow.
 fn mangle(out: &mut String, name: &[u8]) {
-    for unit in classfile::mutf8::utf16(name) {
+    for unit in classfile::mutf8::units(name) {
         match u8::try_from(unit) {
             Ok(b'/') => out.push('_'),
             Ok(b'_') => out.push_str("_1"),

@@ -52,7 +52,9 @@ impl<'gc> Characters<'gc> {
         if self.shift == 0 && self.bytes.is_ascii() && !self.bytes.contains(&0) {
             return self.bytes.into();
         }
-        classfile::mutf8::from_utf16(self.units()).into()
+        let mut text = Vec::with_capacity(self.bytes.len());
+        classfile::mutf8::encode(self.units(), &mut text);
+        text.into()
     }
 
     /// # Safety
