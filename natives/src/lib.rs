@@ -16,15 +16,15 @@ use std::ffi::c_void;
 
 pub use libjvm::LoadError;
 use runtime::prelude::*;
-use runtime::{Native, Natives, Options};
 
 /// Prepares the natives of the JDK at `options.java_home`. A process can do so once.
 ///
 /// # Errors
 /// If the JDK's `libjava.so` is missing or cannot be loaded.
 pub fn new(options: &Options) -> core::result::Result<Box<dyn Natives>, LoadError> {
-    let exports = [jni::exports(), system::exports(), loading::exports(), reflect::exports(), invoke::exports(), stack::exports()];
+    let exports = [jni::invocation_exports(), system::exports(), loading::exports(), reflect::exports(), invoke::exports(), stack::exports()];
     let libjava = libjvm::load_libjava(&options.java_home, exports.concat())?;
+    system::survive_failed_writes();
     Ok(Box::new(JdkNatives { libjava }))
 }
 

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ops::ControlFlow;
 
 use runtime::prelude::*;
-use runtime::{Definition, Native, register_native};
+use runtime::register_native;
 
 use super::{Env, Object, Text};
 use crate::reflect;

@@ -59,7 +59,7 @@ unsafe fn call<const WORDS: usize>(m: &mut Mutator, method: MethodRef, function:
     let (mut stack, mut stack_count) = (Stack([MaybeUninit::uninit(); WORDS]), 0);
     if method.is_static() {
         // A local reference of its own, since C may delete it.
-        integers[1] = Object::from(m.root_raw(heap::ObjRef::bits(method.class().mirror().get()))).0 as u64;
+        integers[1] = Object::from(m.root_raw(ObjRef::bits(method.class().mirror().get()))).0 as u64;
         integer_count = 2;
     }
     for (index, &kind) in method.argument_kinds().iter().enumerate() {
@@ -77,11 +77,13 @@ unsafe fn call<const WORDS: usize>(m: &mut Mutator, method: MethodRef, function:
         }
     }
     let ([_, b, c, d, e, f], [s, t, u, v, w, x, y, z]) = (integers, floats);
+    let frames = m.jni_frames.len();
     m.enter_native();
     // SAFETY: each argument is where the ABI puts it for the function's real signature.
     let result = unsafe {
         transmute::<*const c_void, Function<WORDS>>(function)(&raw mut *m as u64, b, c, d, e, f, s, t, u, v, w, x, y, z, stack)
     };
     m.leave_native();
+    m.jni_frames.truncate(frames);
     result
 }

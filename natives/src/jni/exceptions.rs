@@ -33,7 +33,7 @@ pub(super) extern "C" fn throw_new(env: Env, class: Object, message: Text) -> i3
 }
 
 pub(super) extern "C" fn occurred(env: Env) -> Object {
-    env.access(|m| m.root_raw(heap::ObjRef::bits(m.pending.get())).into())
+    env.access(|m| m.root_raw(ObjRef::bits(m.pending.get())).into())
 }
 
 pub(super) extern "C" fn check(env: Env) -> bool {
@@ -59,7 +59,7 @@ pub(super) extern "C" fn describe(env: Env) {
 
 fn print(m: &mut Mutator, throwable: Handle) -> Result<Value> {
     let name = known_field!(m, "java/lang/Thread", "name")?;
-    let thread = m.root_raw(heap::ObjRef::bits(m.thread_object.get()));
+    let thread = m.root_raw(ObjRef::bits(m.thread_object.get()));
     let name = thread.and_then(|thread| m.get(thread).object(name)).map(|name| name.to_rust_string());
     let _ = write!(std::io::stderr(), "Exception in thread \"{}\" ", name.unwrap_or_default());
     let print = known_method!(m, "java/lang/Throwable", "printStackTrace", "()V")?;

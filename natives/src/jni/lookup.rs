@@ -35,7 +35,7 @@ pub(crate) fn find_function(m: &mut Mutator, method: MethodRef, libjava: &Librar
 
 fn ask_loader(m: &mut Mutator, method: MethodRef, name: &str) -> Result<i64> {
     let class_loader = known_class!(m, "java/lang/ClassLoader")?;
-    let loader = m.root_raw(heap::ObjRef::bits(method.class().loader().object().get()));
+    let loader = m.root_raw(ObjRef::bits(method.class().loader().object().get()));
     let name = m.new_string(name)?;
     // Newer libraries also check that the class's module may use native code.
     const CHECKED: &str = "(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;)J";

@@ -26,7 +26,7 @@ use std::ptr::null_mut;
 
 pub(crate) use arrays::new_direct_buffer;
 pub(crate) use downcall::call_function;
-pub(crate) use invocation::exports;
+pub(crate) use invocation::{invocation_exports, run_attached};
 pub(crate) use lookup::find_function;
 pub(crate) use methods::allocate_instance;
 use runtime::prelude::*;
@@ -101,7 +101,7 @@ impl Object {
     /// A new local reference.
     #[inline]
     fn local(m: &Mutator, object: Option<Ref<'_>>) -> Object {
-        object.map(|object| m.root(object)).into()
+        m.new_local(object.map(|object| object.raw())).into()
     }
 }
 
@@ -196,7 +196,7 @@ pub(crate) unsafe fn enter<T: Returned>(env: *mut Mutator, body: impl FnOnce(&mu
             (result, escaping)
         });
         if let Some(object) = result.reference() {
-            *object = m.root_raw(heap::ObjRef::bits(escaping)).into();
+            *object = m.new_local(escaping).into();
         }
         result
     };

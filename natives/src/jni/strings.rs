@@ -29,7 +29,7 @@ struct Characters<'gc> {
 impl<'gc> Characters<'gc> {
     fn of(m: &'gc mut Mutator, string: Object) -> Result<Self> {
         let string = string.required(m)?;
-        let (value, coder) = (known_field!(m, "java/lang/String", "value")?, known_field!(m, "java/lang/String", "coder")?);
+        let (value, coder) = (vm().known.string_value, vm().known.string_coder);
         let string = m.get(string);
         Ok(Characters { bytes: string.object(value).map_or(&[], |array| array.bytes()), shift: string.get(coder) })
     }

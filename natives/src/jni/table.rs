@@ -68,7 +68,7 @@ static FUNCTIONS: Table<236> = table! {
     217: [references::monitor_enter, references::monitor_exit, invocation::java_vm];
     220: [strings::get_region, strings::get_utf_region];
     222: [arrays::enter_critical, arrays::leave_critical, strings::chars, strings::release];
-    226: [references::new_weak, references::delete_weak, exceptions::check];
+    226: [references::new_weak, references::delete_global, exceptions::check];
     229: [arrays::new_buffer, arrays::buffer_address, arrays::buffer_capacity];
     232: [references::kind, classes::module, classes::is_virtual_thread, strings::utf_length_as_long];
 };

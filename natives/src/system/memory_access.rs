@@ -4,7 +4,6 @@
 
 use std::ffi::c_void;
 
-use runtime::Definition;
 use runtime::prelude::*;
 
 use super::{NOTHING, required, thread};
