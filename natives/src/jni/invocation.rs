@@ -114,7 +114,9 @@ unsafe extern "C" fn attach<const DAEMON: bool>(_: &JavaVm, out: *mut *mut Mutat
         let mut m = Mutator::attach();
         let name = arguments.and_then(|arguments| arguments.name.bytes()).map(classfile::mutf8::to_str_lossy);
         let group = arguments.and_then(|arguments| arguments.group.handle());
-        if m.adopt_thread_named(name.as_deref(), group, DAEMON).is_err() {
+        let adopted = m.adopt_thread(name.as_deref().unwrap_or_default(), group, DAEMON);
+        if adopted.and_then(|()| if name.is_none() { m.scope(number_thread) } else { Ok(()) }).is_err() {
+            m.end_thread();
             return ERROR;
         }
         Box::leak(m).enter_native();
@@ -122,6 +124,20 @@ unsafe extern "C" fn attach<const DAEMON: bool>(_: &JavaVm, out: *mut *mut Mutat
     // SAFETY: C passes a place for the answer.
     unsafe { out.write(Mutator::current()) };
     OK
+}
+
+/// Gives this thread the next name of the form `Thread-0`.
+fn number_thread(m: &mut Mutator) -> Result<()> {
+    let name = match vm().known.thread.find_method("genThreadName", "()Ljava/lang/String;") {
+        Some(generate) => m.call(generate, &[])?.object(),
+        None => {
+            let next = known_method!(m, "java/lang/Thread", "nextThreadNum", "()I")?;
+            let number = m.call(next, &[])?.int();
+            Some(m.new_string(&format!("Thread-{number}"))?)
+        }
+    };
+    m.set_field(m.current_thread(), vm().known.thread_name, name);
+    Ok(())
 }
 
 /// Takes back the mutator that `attach` made, unless the thread is not attached or is running a Java method.

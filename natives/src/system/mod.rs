@@ -3,6 +3,7 @@
 mod environment;
 mod memory_access;
 mod object;
+mod scoped_memory;
 mod signal;
 mod thread;
 
@@ -11,10 +12,11 @@ use std::ffi::c_void;
 use runtime::prelude::*;
 pub(crate) use signal::survive_failed_writes;
 
-pub(crate) fn builtin(class: &str, name: &str, _descriptor: &str) -> Option<Builtin> {
+pub(crate) fn builtin(class: &str, name: &str, descriptor: &str) -> Option<Builtin> {
     match class {
         "jdk/internal/misc/Unsafe" => memory_access::builtin(name),
         "jdk/internal/misc/Signal" => signal::builtin(name),
+        "jdk/internal/misc/ScopedMemoryAccess" => scoped_memory::builtin(name, descriptor),
         "java/lang/Thread" => thread::builtin(name),
         _ => object::builtin(class, name).or_else(|| environment::builtin(class, name)),
     }

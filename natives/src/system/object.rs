@@ -35,7 +35,6 @@ pub(super) fn builtin(class: &str, name: &str) -> Option<Builtin> {
         ("java/lang/ref/Finalizer", "reportComplete") => NOTHING,
 
         ("jdk/internal/vm/ContinuationSupport", "isSupported0") => FALSE,
-        ("jdk/internal/misc/ScopedMemoryAccess", "registerNatives") => NOTHING,
         _ => return None,
     })
 }
