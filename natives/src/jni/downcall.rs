@@ -8,6 +8,7 @@ use std::mem::{MaybeUninit, transmute};
 
 use runtime::prelude::*;
 
+use super::references::OPEN_FRAMES;
 use super::{Object, Registers};
 
 const INTEGER_REGISTERS: usize = 6;
@@ -77,13 +78,13 @@ unsafe fn call<const WORDS: usize>(m: &mut Mutator, method: MethodRef, function:
         }
     }
     let ([_, b, c, d, e, f], [s, t, u, v, w, x, y, z]) = (integers, floats);
-    let frames = m.jni_frames.len();
+    let frames = OPEN_FRAMES.get();
     m.enter_native();
     // SAFETY: each argument is where the ABI puts it for the function's real signature.
     let result = unsafe {
         transmute::<*const c_void, Function<WORDS>>(function)(&raw mut *m as u64, b, c, d, e, f, s, t, u, v, w, x, y, z, stack)
     };
     m.leave_native();
-    m.jni_frames.truncate(frames);
+    OPEN_FRAMES.set(frames);
     result
 }

@@ -101,7 +101,7 @@ impl Object {
     /// A new local reference.
     #[inline]
     fn local(m: &Mutator, object: Option<Ref<'_>>) -> Object {
-        m.new_local(object.map(|object| object.raw())).into()
+        object.map(|object| m.root(object)).into()
     }
 }
 
@@ -196,7 +196,7 @@ pub(crate) unsafe fn enter<T: Returned>(env: *mut Mutator, body: impl FnOnce(&mu
             (result, escaping)
         });
         if let Some(object) = result.reference() {
-            *object = m.new_local(escaping).into();
+            *object = m.root_raw(ObjRef::bits(escaping)).into();
         }
         result
     };

@@ -1,11 +1,21 @@
 //! JNI's local, global and weak references, and its monitor functions.
 
+use std::cell::{Cell, RefCell};
+
+use runtime::HandleMark;
 use runtime::prelude::*;
 
 use super::{ERROR, Env, OK, Object};
 
 /// The most local references that C may ask to be sure of, as in HotSpot.
 const LARGEST_CAPACITY: i32 = 1 << 16;
+
+thread_local! {
+    /// Where the frames of `PushLocalFrame` start. C code pins a virtual thread, so they can belong to the OS thread.
+    static FRAMES: RefCell<Vec<HandleMark>> = const { RefCell::new(Vec::new()) };
+    /// How many of them are open. A native method that returns closes those that it left.
+    pub(super) static OPEN_FRAMES: Cell<usize> = const { Cell::new(0) };
+}
 
 pub(super) extern "C" fn ensure_capacity(_: Env, capacity: i32) -> i32 {
     if (0..=LARGEST_CAPACITY).contains(&capacity) { OK } else { ERROR }
@@ -14,9 +24,11 @@ pub(super) extern "C" fn ensure_capacity(_: Env, capacity: i32) -> i32 {
 pub(super) extern "C" fn push_frame(env: Env, capacity: i32) -> i32 {
     let status = ensure_capacity(env, capacity);
     if status == OK {
-        env.access(|m| {
-            let mark = m.open_scope();
-            m.jni_frames.push(mark);
+        let mark = env.access(Mutator::open_scope);
+        FRAMES.with_borrow_mut(|frames| {
+            frames.truncate(OPEN_FRAMES.get());
+            frames.push(mark);
+            OPEN_FRAMES.set(frames.len());
         });
     }
     status
@@ -25,10 +37,11 @@ pub(super) extern "C" fn push_frame(env: Env, capacity: i32) -> i32 {
 pub(super) extern "C" fn pop_frame(env: Env, result: Object) -> Object {
     env.access(|m| {
         let survivor = result.get(m).map(|object| object.raw());
-        if let Some(mark) = m.jni_frames.pop() {
-            m.close_scope(mark);
+        if let Some(newest) = OPEN_FRAMES.get().checked_sub(1) {
+            OPEN_FRAMES.set(newest);
+            m.close_scope(FRAMES.with_borrow(|frames| frames[newest]));
         }
-        m.new_local(survivor).into()
+        m.root_raw(ObjRef::bits(survivor)).into()
     })
 }
 
