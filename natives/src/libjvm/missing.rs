@@ -19,9 +19,9 @@ const STUB_SIZE: usize = 5;
 static NAMES: OnceLock<String> = OnceLock::new();
 
 /// Pairs each name with a stub of its own.
-pub(super) fn stubs<'a>(names: impl Iterator<Item = &'a [u8]>) -> impl Iterator<Item = (&'static str, *const c_void)> {
+pub(super) fn stubs(names: Vec<&[u8]>) -> impl Iterator<Item = (&'static str, *const c_void)> + use<> {
     let names = NAMES.get_or_init(|| {
-        names.filter_map(|name| str::from_utf8(name).ok()).flat_map(|name| [name, " "]).collect()
+        names.into_iter().filter_map(|name| str::from_utf8(name).ok()).flat_map(|name| [name, " "]).collect()
     });
     let first = stub_table as *const c_void;
     names.split_terminator(' ').zip((0..CAPACITY).map(move |index| first.wrapping_byte_add(index * STUB_SIZE)))

@@ -43,7 +43,8 @@ pub(crate) fn load_libjava(java_home: &Path, mut exports: Vec<(&'static str, *co
     let absent = names
         .split(|&byte| byte == 0)
         .filter(|name| name.starts_with(b"JVM_") && !exports.iter().any(|(export, _)| export.as_bytes() == *name));
-    exports.extend(missing::stubs(absent));
+    let stubs = missing::stubs(absent.collect());
+    exports.extend(stubs);
 
     install(&elf::shared_object("libjvm.so", "SUNWprivate_1.1", &exports))?;
     let name = CString::new(path.as_os_str().as_bytes()).map_err(|error| unreadable(error.into()))?;

@@ -77,7 +77,8 @@ pub(super) fn available_processors(_: &mut Mutator, _: Args) -> Result<Value> {
 /// Takes account of the affinity mask and of a control group's quota.
 extern "C" fn processor_count() -> i32 {
     static COUNT: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
-    *COUNT.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from)) as i32
+    let available = || std::thread::available_parallelism().map_or(1, usize::from);
+    *COUNT.get_or_init(|| vm().options.processors.unwrap_or_else(available)) as i32
 }
 
 extern "C" fn nano_time() -> i64 {

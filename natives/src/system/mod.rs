@@ -27,17 +27,17 @@ pub(crate) fn exports() -> Vec<(&'static str, *const c_void)> {
 }
 
 /// A native that has no effect on this VM.
-const NOTHING: Builtin = |_, _| Ok(Value::Void);
-const TRUE: Builtin = |_, _| Ok(true.into());
-const FALSE: Builtin = |_, _| Ok(false.into());
+pub(crate) const NOTHING: Builtin = |_, _| Ok(Value::Void);
+pub(crate) const TRUE: Builtin = |_, _| Ok(true.into());
+pub(crate) const FALSE: Builtin = |_, _| Ok(false.into());
 
 /// The argument at `index`, or `NullPointerException`.
-fn required(m: &mut Mutator, args: Args, index: usize) -> Result<Handle> {
+pub(crate) fn required(m: &mut Mutator, args: Args, index: usize) -> Result<Handle> {
     args.object(index).ok_or_else(|| m.throw_bare("java/lang/NullPointerException"))
 }
 
 /// An array of `component` with an element made from each item.
-fn array_of<T>(
+pub(crate) fn array_of<T>(
     m: &mut Mutator,
     component: ClassRef,
     items: &[T],
@@ -50,7 +50,7 @@ fn array_of<T>(
     Ok(array)
 }
 
-fn string_array(m: &mut Mutator, strings: &[impl AsRef<str>]) -> Result<Value> {
+pub(crate) fn string_array(m: &mut Mutator, strings: &[impl AsRef<str>]) -> Result<Value> {
     let string = known_class!(m, "java/lang/String")?;
     array_of(m, string, strings, |m, text| m.new_string(text.as_ref())).map(Value::from)
 }

@@ -60,6 +60,7 @@ fn handle(signal: c_int, handler: i64) -> i64 {
     let receiver = receive as *const () as usize;
     match signal {
         libc::SIGFPE | libc::SIGILL | libc::SIGSEGV | libc::SIGBUS | libc::SIGQUIT => return REFUSED,
+        libc::SIGHUP | libc::SIGINT | libc::SIGTERM if vm().options.reduce_signals => return REFUSED,
         // Whoever started this process, `nohup` perhaps, did not want it to be stopped that way.
         libc::SIGHUP | libc::SIGINT | libc::SIGTERM if set_action(signal, None) == Some(libc::SIG_IGN) => {
             return libc::SIG_IGN as i64;
