@@ -22,7 +22,14 @@ use runtime::prelude::*;
 /// # Errors
 /// If the JDK's `libjava.so` is missing or cannot be loaded.
 pub fn new(options: &Options) -> core::result::Result<Box<dyn Natives>, LoadError> {
-    let exports = [jni::invocation_exports(), system::exports(), loading::exports(), reflect::exports(), invoke::exports(), stack::exports()];
+    let exports = [
+        jni::invocation_exports(),
+        system::exports(),
+        loading::exports(),
+        reflect::exports(),
+        invoke::exports(),
+        stack::exports(),
+    ];
     let libjava = libjvm::load_libjava(&options.java_home, exports.concat())?;
     system::survive_failed_writes();
     Ok(Box::new(JdkNatives { libjava }))
@@ -40,7 +47,13 @@ impl Natives for JdkNatives {
         }
     }
 
-    unsafe fn call_foreign(&self, m: &mut Mutator, method: MethodRef, function: *const c_void, args: Args) -> Result<Slot> {
+    unsafe fn call_foreign(
+        &self,
+        m: &mut Mutator,
+        method: MethodRef,
+        function: *const c_void,
+        args: Args,
+    ) -> Result<Slot> {
         // SAFETY: the runtime passes the function that is bound to `method`, and that method's arguments.
         unsafe { jni::call_function(m, method, function, args) }
     }

@@ -50,7 +50,8 @@ pub(super) extern "C" fn element(env: Env, array: Object, index: i32) -> Object 
 pub(super) extern "C" fn set_element(env: Env, array: Object, index: i32, value: Object) {
     env.enter(|m| {
         let array = checked(m, array, index)?;
-        if let (Some(class), Some(component)) = (value.get(m).map(|value| value.class()), m.get(array).class().component())
+        if let (Some(class), Some(component)) =
+            (value.get(m).map(|value| value.class()), m.get(array).class().component())
             && !class.is_subtype_of(component)
         {
             let (class, component) = (class.external_name(), component.external_name());
@@ -77,7 +78,11 @@ impl Elements {
             return Err(m.throw_new("java/lang/IllegalArgumentException", "Argument is not an array"));
         };
         let array = m.get(array);
-        Ok(Elements { start: array.address().wrapping_add(ELEMENTS_OFFSET), length: array.length(), size: element.size() })
+        Ok(Elements {
+            start: array.address().wrapping_add(ELEMENTS_OFFSET),
+            length: array.length(),
+            size: element.size(),
+        })
     }
 
     fn bytes(&self) -> usize {
@@ -116,7 +121,10 @@ fn with_region(env: Env, array: Object, start: i32, count: i32, copy: impl FnOnc
             let message = if count < 0 {
                 format!("Length {count} is negative")
             } else {
-                format!("Array region {start}..{} out of bounds for length {length}", i64::from(start) + i64::from(count))
+                format!(
+                    "Array region {start}..{} out of bounds for length {length}",
+                    i64::from(start) + i64::from(count)
+                )
             };
             return Err(m.throw_new("java/lang/ArrayIndexOutOfBoundsException", message));
         };

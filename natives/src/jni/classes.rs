@@ -46,13 +46,15 @@ fn calling_loader(m: &mut Mutator) -> Result<LoaderRef> {
     });
     match caller {
         Some(class) if class.loader().is_boot() && class.name() == LIBRARIES => {
-            let from_class = known_method!(m, "jdk/internal/loader/NativeLibraries", "getFromClass", "()Ljava/lang/Class;")?;
+            let from_class =
+                known_method!(m, "jdk/internal/loader/NativeLibraries", "getFromClass", "()Ljava/lang/Class;")?;
             let from = m.call(from_class, &[])?.object();
             Ok(from.map_or(class, |mirror| m.get(mirror).as_class()).loader())
         }
         Some(class) => Ok(class.loader()),
         None => {
-            let system = known_method!(m, "java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;")?;
+            let system =
+                known_method!(m, "java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;")?;
             let loader = m.call(system, &[])?.object();
             Ok(m.loader_of(loader))
         }
@@ -100,7 +102,8 @@ pub(super) extern "C" fn module(env: Env, class: Object) -> Object {
 pub(super) extern "C" fn is_virtual_thread(env: Env, object: Object) -> bool {
     env.access(|m| {
         let class = object.get(m).map(|object| object.class());
-        std::iter::successors(class, |class| class.superclass()).any(|class| class.name() == "java/lang/BaseVirtualThread")
+        std::iter::successors(class, |class| class.superclass())
+            .any(|class| class.name() == "java/lang/BaseVirtualThread")
     })
 }
 
@@ -136,7 +139,12 @@ pub(super) struct Registration<'a> {
     function: *const c_void,
 }
 
-pub(super) unsafe extern "C" fn register_natives(env: Env, class: Object, list: *const Registration, count: i32) -> i32 {
+pub(super) unsafe extern "C" fn register_natives(
+    env: Env,
+    class: Object,
+    list: *const Registration,
+    count: i32,
+) -> i32 {
     env.status(|m| {
         let class = class.class(m)?;
         for index in 0..count {
@@ -146,7 +154,9 @@ pub(super) unsafe extern "C" fn register_natives(env: Env, class: Object, list: 
             let method = match vm().area.resolve_method(class, name, descriptor, class.is_interface()) {
                 Ok(method) if method.is_native() => method,
                 Ok(method) => {
-                    return Err(m.throw_new(NO_SUCH_METHOD, format_args!("Method '{method}' is not declared as native")));
+                    return Err(
+                        m.throw_new(NO_SUCH_METHOD, format_args!("Method '{method}' is not declared as native"))
+                    );
                 }
                 Err(_) => {
                     let class = class.external_name();

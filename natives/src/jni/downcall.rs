@@ -21,13 +21,33 @@ const MANY: usize = 256;
 #[repr(C)]
 struct Stack<const WORDS: usize>([MaybeUninit<u64>; WORDS]);
 
-type Function<const WORDS: usize> =
-    unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, f64, f64, f64, f64, f64, f64, f64, f64, Stack<WORDS>) -> Registers;
+type Function<const WORDS: usize> = unsafe extern "C" fn(
+    u64,
+    u64,
+    u64,
+    u64,
+    u64,
+    u64,
+    f64,
+    f64,
+    f64,
+    f64,
+    f64,
+    f64,
+    f64,
+    f64,
+    Stack<WORDS>,
+) -> Registers;
 
 /// # Safety
 /// `function` must implement `method`, and `args` must be arguments for it.
 #[inline]
-pub(crate) unsafe fn call_function(m: &mut Mutator, method: MethodRef, function: *const c_void, args: Args) -> Result<Slot> {
+pub(crate) unsafe fn call_function(
+    m: &mut Mutator,
+    method: MethodRef,
+    function: *const c_void,
+    args: Args,
+) -> Result<Slot> {
     // SAFETY: the caller's obligation. The environment and the class take two registers.
     let result = unsafe {
         if method.argument_kinds().len() <= INTEGER_REGISTERS - 2 + FEW {
@@ -54,7 +74,12 @@ pub(crate) unsafe fn call_function(m: &mut Mutator, method: MethodRef, function:
 
 /// Not inlined, so that only the rare call pays for a large frame.
 #[inline(never)]
-unsafe fn call<const WORDS: usize>(m: &mut Mutator, method: MethodRef, function: *const c_void, args: Args) -> Registers {
+unsafe fn call<const WORDS: usize>(
+    m: &mut Mutator,
+    method: MethodRef,
+    function: *const c_void,
+    args: Args,
+) -> Registers {
     let (mut integers, mut integer_count) = ([0; INTEGER_REGISTERS], 1);
     let (mut floats, mut float_count) = ([0.0; FLOAT_REGISTERS], 0);
     let (mut stack, mut stack_count) = (Stack([MaybeUninit::uninit(); WORDS]), 0);
@@ -82,7 +107,23 @@ unsafe fn call<const WORDS: usize>(m: &mut Mutator, method: MethodRef, function:
     m.enter_native();
     // SAFETY: each argument is where the ABI puts it for the function's real signature.
     let result = unsafe {
-        transmute::<*const c_void, Function<WORDS>>(function)(&raw mut *m as u64, b, c, d, e, f, s, t, u, v, w, x, y, z, stack)
+        transmute::<*const c_void, Function<WORDS>>(function)(
+            &raw mut *m as u64,
+            b,
+            c,
+            d,
+            e,
+            f,
+            s,
+            t,
+            u,
+            v,
+            w,
+            x,
+            y,
+            z,
+            stack,
+        )
     };
     m.leave_native();
     OPEN_FRAMES.set(frames);

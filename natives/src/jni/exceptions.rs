@@ -67,7 +67,8 @@ fn print(m: &mut Mutator, throwable: Handle) -> Result<Value> {
 }
 
 pub(super) extern "C" fn fatal_error(env: Env, message: Text) -> ! {
-    let mut report = format!("FATAL ERROR in native method: {}\n", String::from_utf8_lossy(message.bytes().unwrap_or_default()));
+    let mut report =
+        format!("FATAL ERROR in native method: {}\n", String::from_utf8_lossy(message.bytes().unwrap_or_default()));
     env.access(|m| {
         m.frames(&mut |frame| {
             report += &format!("\tat {}.{}\n", frame.method.class().external_name(), frame.method.name());

@@ -7,7 +7,12 @@ use runtime::prelude::*;
 
 use super::{Env, Object, Text};
 
-pub(super) extern "C" fn id<const STATIC: bool>(env: Env, class: Object, name: Text, descriptor: Text) -> Option<FieldRef> {
+pub(super) extern "C" fn id<const STATIC: bool>(
+    env: Env,
+    class: Object,
+    name: Text,
+    descriptor: Text,
+) -> Option<FieldRef> {
     env.enter(|m| {
         let class = class.class(m)?;
         m.initialize(class)?;

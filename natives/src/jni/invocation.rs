@@ -108,7 +108,11 @@ struct AttachArguments<'a> {
     group: Object,
 }
 
-unsafe extern "C" fn attach<const DAEMON: bool>(_: &JavaVm, out: *mut *mut Mutator, arguments: Option<&AttachArguments>) -> i32 {
+unsafe extern "C" fn attach<const DAEMON: bool>(
+    _: &JavaVm,
+    out: *mut *mut Mutator,
+    arguments: Option<&AttachArguments>,
+) -> i32 {
     if Mutator::current().is_null() {
         let arguments = arguments.filter(|arguments| is_supported(arguments.version));
         let mut m = Mutator::attach();

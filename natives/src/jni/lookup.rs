@@ -44,7 +44,8 @@ fn ask_loader(m: &mut Mutator, method: MethodRef, name: &str) -> Result<i64> {
         let java_name = m.new_string_modified_utf8(method.name().as_bytes())?;
         m.call(find, &[loader.into(), class.into(), name.into(), java_name.into()])?
     } else {
-        let find = known_method!(m, "java/lang/ClassLoader", "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J")?;
+        let find =
+            known_method!(m, "java/lang/ClassLoader", "findNative", "(Ljava/lang/ClassLoader;Ljava/lang/String;)J")?;
         m.call(find, &[loader.into(), name.into()])?
     };
     Ok(address.long())

@@ -8,14 +8,21 @@ use smallvec::SmallVec;
 use super::varargs::{VaList, variadic};
 use super::{Env, Object, Registers, Returned, Text};
 
-pub(super) extern "C" fn id<const STATIC: bool>(env: Env, class: Object, name: Text, descriptor: Text) -> Option<MethodRef> {
+pub(super) extern "C" fn id<const STATIC: bool>(
+    env: Env,
+    class: Object,
+    name: Text,
+    descriptor: Text,
+) -> Option<MethodRef> {
     env.enter(|m| {
         let class = class.class(m)?;
         m.initialize(class)?;
         let name = vm().area.intern(name.bytes().unwrap_or(b"<init>"));
         let descriptor = descriptor.symbol();
         match vm().area.resolve_method(class, name, descriptor, class.is_interface()) {
-            Ok(method) if method.is_static() == STATIC && (!method.is_constructor() || method.class() == class) => Ok(Some(method)),
+            Ok(method) if method.is_static() == STATIC && (!method.is_constructor() || method.class() == class) => {
+                Ok(Some(method))
+            }
             _ => {
                 let (modifier, class) = (if STATIC { "static " } else { "" }, class.name());
                 Err(m.throw_new("java/lang/NoSuchMethodError", format_args!("{modifier}L{class};.{name}{descriptor}")))
@@ -121,19 +128,37 @@ fn returning(env: Env, call: impl FnOnce(&mut Mutator) -> Result<Value>) -> Regi
         };
         Ok(Outcome { bits, object: None })
     });
-    Registers { integer: outcome.object.map_or(outcome.bits, |object| object.0 as u64), float: f64::from_bits(outcome.bits) }
+    Registers {
+        integer: outcome.object.map_or(outcome.bits, |object| object.0 as u64),
+        float: f64::from_bits(outcome.bits),
+    }
 }
 
-pub(super) unsafe extern "C" fn call_virtual<A: Arguments>(env: Env, object: Object, method: MethodRef, arguments: A) -> Registers {
+pub(super) unsafe extern "C" fn call_virtual<A: Arguments>(
+    env: Env,
+    object: Object,
+    method: MethodRef,
+    arguments: A,
+) -> Registers {
     returning(env, |m| {
         let receiver = object.required(m)?;
         // SAFETY: C passes the method's arguments.
         let values = unsafe { collect(method, Some(receiver), arguments) };
-        if method.is_static() || method.is_constructor() { m.call(method, &values) } else { m.call_virtual(method, &values) }
+        if method.is_static() || method.is_constructor() {
+            m.call(method, &values)
+        } else {
+            m.call_virtual(method, &values)
+        }
     })
 }
 
-pub(super) unsafe extern "C" fn call_exact<A: Arguments>(env: Env, object: Object, _class: Object, method: MethodRef, arguments: A) -> Registers {
+pub(super) unsafe extern "C" fn call_exact<A: Arguments>(
+    env: Env,
+    object: Object,
+    _class: Object,
+    method: MethodRef,
+    arguments: A,
+) -> Registers {
     returning(env, |m| {
         let receiver = object.required(m)?;
         // SAFETY: C passes the method's arguments.
@@ -141,7 +166,12 @@ pub(super) unsafe extern "C" fn call_exact<A: Arguments>(env: Env, object: Objec
     })
 }
 
-pub(super) unsafe extern "C" fn call_static<A: Arguments>(env: Env, _class: Object, method: MethodRef, arguments: A) -> Registers {
+pub(super) unsafe extern "C" fn call_static<A: Arguments>(
+    env: Env,
+    _class: Object,
+    method: MethodRef,
+    arguments: A,
+) -> Registers {
     returning(env, |m| {
         m.initialize(method.class())?;
         // SAFETY: C passes the method's arguments.
@@ -149,7 +179,12 @@ pub(super) unsafe extern "C" fn call_static<A: Arguments>(env: Env, _class: Obje
     })
 }
 
-pub(super) unsafe extern "C" fn new_object<A: Arguments>(env: Env, class: Object, constructor: MethodRef, arguments: A) -> Object {
+pub(super) unsafe extern "C" fn new_object<A: Arguments>(
+    env: Env,
+    class: Object,
+    constructor: MethodRef,
+    arguments: A,
+) -> Object {
     env.enter(|m| {
         let class = class.class(m)?;
         let object = allocate_instance(m, class)?;

@@ -170,7 +170,8 @@ mod tests {
     #[test]
     fn the_dynamic_linker_finds_each_symbol_at_its_address() {
         let names: Vec<String> = (0..300).map(|i| format!("rjvm_test_symbol_{i}")).collect();
-        let symbols: Vec<_> = (1usize..).zip(&names).map(|(i, name)| (name.as_str(), (i << 12) as *const c_void)).collect();
+        let symbols: Vec<_> =
+            (1usize..).zip(&names).map(|(i, name)| (name.as_str(), (i << 12) as *const c_void)).collect();
         install(&shared_object("librjvm-test.so", "TEST_1", &symbols)).unwrap();
         let library = Library::open(c"librjvm-test.so", libc::RTLD_NOW | libc::RTLD_NOLOAD).unwrap();
         for (name, address) in symbols {

@@ -32,7 +32,10 @@ pub enum LoadError {
 }
 
 /// Installs a `libjvm.so` with `exports`, then opens the JDK's `libjava.so`.
-pub(crate) fn load_libjava(java_home: &Path, mut exports: Vec<(&'static str, *const c_void)>) -> Result<Library, LoadError> {
+pub(crate) fn load_libjava(
+    java_home: &Path,
+    mut exports: Vec<(&'static str, *const c_void)>,
+) -> Result<Library, LoadError> {
     let path = java_home.join("lib/libjava.so");
     let unreadable = |source| LoadError::Unreadable { path: path.clone(), source };
     exports.extend(library::exports());

@@ -77,7 +77,10 @@ mod tests {
         // SAFETY: the thunk has this C signature, and the arguments match the formats.
         unsafe {
             let snprintf = std::mem::transmute::<unsafe extern "C" fn(), Format>(format_variadic);
-            assert_eq!(snprintf(buffer.as_mut_ptr(), 32, c"%d %d %.1f %d %s".as_ptr(), 1, 2, 2.5, 3, c"go".as_ptr()), 12);
+            assert_eq!(
+                snprintf(buffer.as_mut_ptr(), 32, c"%d %d %.1f %d %s".as_ptr(), 1, 2, 2.5, 3, c"go".as_ptr()),
+                12
+            );
             assert_eq!(CStr::from_ptr(buffer.as_ptr()), c"1 2 2.5 3 go");
             assert_eq!(snprintf(buffer.as_mut_ptr(), 3, c"%d".as_ptr(), 1234), -1);
             assert_eq!(CStr::from_ptr(buffer.as_ptr()), c"12");

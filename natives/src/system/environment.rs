@@ -53,7 +53,9 @@ pub(super) fn builtin(class: &str, name: &str) -> Option<Builtin> {
         ("jdk/internal/perf/Perf", "attach" | "attach0") => {
             |m, _| Err(m.throw_new("java/lang/IllegalArgumentException", "rjvm has no shared performance counters"))
         }
-        ("jdk/internal/perf/Perf", "highResCounter") => |_, _| Ok(Value::Long(vm().started.elapsed().as_nanos() as i64)),
+        ("jdk/internal/perf/Perf", "highResCounter") => {
+            |_, _| Ok(Value::Long(vm().started.elapsed().as_nanos() as i64))
+        }
         ("jdk/internal/perf/Perf", "highResFrequency") => |_, _| Ok(Value::Long(1_000_000_000)),
         _ => return None,
     })
@@ -92,7 +94,9 @@ extern "C" fn nano_time() -> i64 {
 fn nanoseconds_since(seconds: i64) -> i64 {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     match (now.as_secs() as i64).checked_sub(seconds) {
-        Some(difference) if difference.unsigned_abs() < 1 << 32 => difference * 1_000_000_000 + i64::from(now.subsec_nanos()),
+        Some(difference) if difference.unsigned_abs() < 1 << 32 => {
+            difference * 1_000_000_000 + i64::from(now.subsec_nanos())
+        }
         _ => -1,
     }
 }
@@ -101,7 +105,9 @@ fn nanoseconds_since(seconds: i64) -> i64 {
 fn is_containerized() -> bool {
     let read = |path| std::fs::read_to_string(path).unwrap_or_default();
     read("/proc/self/mounts").lines().any(|mount| mount.contains(" cgroup2 ro,") || mount.contains(" cgroup ro,"))
-        || ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/cpu.max"].iter().any(|limit| read(limit).starts_with(char::is_numeric))
+        || ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/cpu.max"]
+            .iter()
+            .any(|limit| read(limit).starts_with(char::is_numeric))
 }
 
 /// A direct buffer over `bytes`, which are kept for good.

@@ -18,9 +18,9 @@ pub(super) fn builtin(class: &str, name: &str) -> Option<Builtin> {
         ("java/lang/Object", "notifyAll") => |m, args| m.notify(args.this(), true).map(Value::from),
 
         ("java/lang/System", "registerNatives") => NOTHING,
-        ("java/lang/System", "arraycopy") => {
-            |m, args| m.array_copy(args.object(0), args.int(1), args.object(2), args.int(3), args.int(4)).map(Value::from)
-        }
+        ("java/lang/System", "arraycopy") => |m, args| {
+            m.array_copy(args.object(0), args.int(1), args.object(2), args.int(3), args.int(4)).map(Value::from)
+        },
         ("java/lang/String", "intern") => |m, args| m.intern(args.this()).map(Value::from),
         ("java/lang/StringUTF16", "isBigEndian") => FALSE,
 

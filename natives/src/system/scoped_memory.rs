@@ -26,7 +26,8 @@ fn wait_for_accesses(m: &mut Mutator) {
     let mut suspects: Option<Vec<libc::pid_t>> = None;
     while suspects.as_ref().is_none_or(|suspects| !suspects.is_empty()) {
         suspects = Some(m.stop_the_world(|_, world| {
-            let candidates = world.threads().filter(|thread| suspects.as_ref().is_none_or(|ids| ids.contains(&thread.os_id)));
+            let candidates =
+                world.threads().filter(|thread| suspects.as_ref().is_none_or(|ids| ids.contains(&thread.os_id)));
             candidates.filter(|thread| is_accessing(thread)).map(|thread| thread.os_id).collect()
         }));
         m.blocked(std::thread::yield_now);

@@ -128,6 +128,9 @@ mod tests {
     #[test]
     fn names_have_the_systems_numbers() {
         let numbers = ["HUP", "USR2", "TERM", "TSTP", "WINCH", "SYS", "NONE"].map(number);
-        assert_eq!(numbers, [libc::SIGHUP, libc::SIGUSR2, libc::SIGTERM, libc::SIGTSTP, libc::SIGWINCH, libc::SIGSYS, -1]);
+        assert_eq!(
+            numbers,
+            [libc::SIGHUP, libc::SIGUSR2, libc::SIGTERM, libc::SIGTSTP, libc::SIGWINCH, libc::SIGSYS, -1]
+        );
     }
 }

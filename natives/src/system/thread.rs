@@ -99,7 +99,9 @@ pub(super) fn park(m: &mut Mutator, args: Args) -> Result<Value> {
 }
 
 pub(super) fn unpark(m: &mut Mutator, args: Args) -> Result<Value> {
-    if let Some(thread) = args.object(1).map(|thread| m.get(thread)).filter(|thread| thread.is_instance_of(vm().known.thread)) {
+    if let Some(thread) =
+        args.object(1).map(|thread| m.get(thread)).filter(|thread| thread.is_instance_of(vm().known.thread))
+    {
         m.unpark(thread);
     }
     Ok(Value::Void)
