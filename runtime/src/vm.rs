@@ -118,13 +118,16 @@ impl Vm {
             initial_entry: engines.initial_entry,
         })
         .map_err(|error| unusable(error.to_string()))?;
+        class::patch_modules(area, &options.properties);
         let known =
             Known::find(&|name| class::define_primordial(area, area.intern(name.as_bytes()))).map_err(unusable)?;
+        let jdk = Jdk::new(home, known.object);
+        area.set_release(jdk.release as u16, options.enable_preview);
         Ok(Vm {
             area,
             layout: heap.layout(),
             heap,
-            jdk: Jdk::new(home, known.object),
+            jdk,
             known,
             started,
             memory: Memory::default(),

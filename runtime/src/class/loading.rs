@@ -2,12 +2,12 @@
 
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use classfile::{FieldType, mutf8};
+use classfile::FieldType;
 use loader::{ClassRef, DefineOptions, Kind, LoaderData, LoaderRef, MethodArea, Module, Parsed, Source, Symbol};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use crate::{Handle, Mutator, Result, Throw, intrinsics, known_field, known_method, vm};
+use crate::{Handle, Mutator, Ref, Result, Throw, intrinsics, known_field, known_method, vm};
 
 /// What the library says about a class that it defines, beside its bytes.
 #[derive(Clone, Copy, Default)]
@@ -39,6 +39,14 @@ pub(crate) fn primitive_kind(letter: u8) -> Option<Kind> {
         Kind::Void,
     ];
     b"ZBCSIJFDV".iter().position(|&it| it == letter).map(|index| KINDS[index])
+}
+
+/// Gives the boot loader the paths of `--patch-module`, which the library gets as `module=path:path` properties.
+pub(crate) fn patch_modules(area: &MethodArea, properties: &[(String, String)]) {
+    let patches = properties.iter().filter(|(key, _)| key.starts_with("jdk.module.patch."));
+    for (module, paths) in patches.filter_map(|(_, value)| value.split_once('=')) {
+        std::env::split_paths(paths).for_each(|path| area.patch_module(module, path));
+    }
 }
 
 /// Loads a boot class, or a one-dimensional array class, before there is a thread or a heap. It gets its mirror later.
@@ -149,10 +157,6 @@ impl Mutator {
         // A loader that has not declared itself parallel-capable counts on the VM to lock it.
         let class = if self.get(object).object(locks).is_some() { ask(self) } else { self.synchronized(object, ask) }?;
         let Some(class) = class.filter(|class| class.name() == name && !class.is_primitive()) else { return Ok(None) };
-        if class.holder().owner() != heap::Owner::NONE && class.holder() != loader {
-            // The initiating loader's table must not outlive the class.
-            loader.new_root(class.mirror().get());
-        }
         vm().area.record(loader, class).map(Some).map_err(|error| self.throw_link(error))
     }
 
@@ -168,9 +172,6 @@ impl Mutator {
         let class = self.derive(loader, parsed, definition)?;
         // Until the caller holds it, this handle is all that keeps a hidden class alive.
         let mirror = self.mirror(class)?;
-        if class.is_hidden() {
-            return Ok(class);
-        }
         let recorded = vm().area.record(loader, class).map_err(|error| self.throw_link(error))?;
         if recorded != class {
             let (name, origin) = (class.external_name(), loader::describe_origin(recorded));
@@ -178,7 +179,7 @@ impl Mutator {
                 format!("loader {} attempted duplicate class definition for {name}. ({origin})", loader.description());
             return Err(self.throw_new("java/lang/LinkageError", message));
         }
-        if let Some(object) = Handle::from_root(loader.object()) {
+        if let Some(object) = Handle::from_root(loader.object()).filter(|_| !class.is_hidden()) {
             let add = known_method!(self, "java/lang/ClassLoader", "addClass", "(Ljava/lang/Class;)V")?;
             self.call(add, &[object.into(), mirror.into()])?;
         }
@@ -244,8 +245,10 @@ impl Mutator {
         loader.object().set(Some(object.raw()));
         let class = object.class();
         loader.set_description(field("nameAndId").map_or_else(|| class.external_name(), |name| name.to_rust_string()));
-        if class.loader().is_boot() && class.name().as_bytes().starts_with(b"jdk/internal/loader/ClassLoaders$") {
-            loader.make_permanent();
+        match class.name().as_bytes().strip_prefix(b"jdk/internal/loader/ClassLoaders$") {
+            Some(b"PlatformClassLoader") if class.loader().is_boot() => loader.make_platform(),
+            Some(b"AppClassLoader") if class.loader().is_boot() => loader.make_permanent(),
+            _ => {}
         }
         if let Some(module) = field("unnamedModule") {
             let unnamed: &Module = loader.unnamed_module();
@@ -260,11 +263,18 @@ impl Mutator {
 
     /// The internal name for a `String` that holds a class's binary name.
     pub fn class_name_of(&self, name: Handle) -> Symbol {
-        let mut bytes = Vec::new();
-        mutf8::encode(
-            self.get(name).string_units().map(|unit| if unit == u16::from(b'.') { b'/'.into() } else { unit }),
-            &mut bytes,
-        );
-        vm().area.intern(&bytes)
+        vm().area.intern(&self.get(name).to_internal_name())
+    }
+}
+
+impl Ref<'_> {
+    /// A `String` that holds the name of a class or package, in modified UTF-8 and with slashes for dots.
+    pub fn to_internal_name(self) -> SmallVec<[u8; 128]> {
+        let mut name = match self.string_bytes() {
+            (bytes, false) if bytes.is_ascii() && !bytes.contains(&0) => SmallVec::from_slice(bytes),
+            _ => self.to_modified_utf8().into(),
+        };
+        name.iter_mut().for_each(|byte| *byte = if *byte == b'.' { b'/' } else { *byte });
+        name
     }
 }

@@ -9,5 +9,5 @@ mod mirror;
 mod nest;
 
 pub use loading::Definition;
-pub(crate) use loading::{define_primordial, primitive_kind};
+pub(crate) use loading::{define_primordial, patch_modules, primitive_kind};
 pub use mirror::class_modifiers;
