@@ -1,6 +1,6 @@
 //! What a collector asks of the program whose heap it manages.
 
-use heap::Owner;
+use heap::{ObjRef, Owner};
 
 /// Where the links are in every object of a weak shape.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,6 +28,11 @@ pub trait Host {
 
     /// Reports the owners that are alive whether or not an object names them, such as those of running code.
     fn live_owners(&mut self, _visit: &mut dyn FnMut(Owner)) {}
+
+    /// An object that keeps `owner` alive although its shape does not name it. It is among the owner's roots.
+    fn owner_anchor(&mut self, _owner: Owner) -> Option<ObjRef> {
+        None
+    }
 
     /// Reports the slots that are updated if their object lives, and set to null if it dies.
     fn weak_roots(&mut self, _visit: &mut dyn FnMut(*mut u32)) {}

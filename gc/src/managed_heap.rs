@@ -4,15 +4,15 @@
 //! sets it anew, so the maximum holds whichever space the memory comes from.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
 use heap::{ALIGNMENT, Direct, HANDLE_SIZE, Handles, LENGTH_OFFSET, LayoutKind, ObjRef, Shape, Tlab};
 use parking_lot::Mutex;
 
-use crate::collectors::{self, Collector};
+use crate::collectors::{self, Collector, OVERDRAFT};
 use crate::stress::{Pace, check_heap};
-use crate::trace::Cycle;
+use crate::trace::{Cycle, walk};
 use crate::{Cause, CollectorKind, Config, Extent, HeapError, Host, KB, Report, Totals, Usage};
 
 /// A thread's first buffer is small, since many threads allocate next to nothing.
@@ -29,6 +29,8 @@ pub struct Heap {
     layout: LayoutKind,
     /// The bytes that may be handed out before the next collection.
     budget: AtomicUsize,
+    /// Whether the last full collection left so little room that the next should clear soft references.
+    is_cramped: AtomicBool,
     totals: Mutex<[Totals; 2]>,
     pace: Option<Mutex<Pace>>,
 }
@@ -45,6 +47,7 @@ impl Heap {
             collector,
             kind: config.collector,
             layout: config.layout,
+            is_cramped: false.into(),
             totals: Mutex::default(),
             pace: config.stress.then(|| Mutex::new(Pace::new())),
         })
@@ -68,6 +71,11 @@ impl Heap {
     /// The limit of the heap's size.
     pub fn maximum(&self) -> usize {
         self.collector.arena().limits.maximum
+    }
+
+    /// The most bytes that can be alive.
+    fn capacity(&self) -> usize {
+        if self.kind == CollectorKind::Copying { self.maximum() / 2 } else { self.maximum() }
     }
 
     /// Makes a zeroed object with its shape and, if given, its length, refilling `tlab` if need be. `None` means that
@@ -116,8 +124,7 @@ impl Heap {
         self.retire_run(tlab);
         tlab.refill_size = (tlab.refill_size * 2).clamp(FIRST_BUFFER, LARGEST_BUFFER);
         let run = self.draw(size, tlab.refill_size, |least, most| self.collector.claim_buffer(least, most))?;
-        tlab.handed_out += run.len() as u64;
-        (tlab.start, tlab.top, tlab.end) = (run.start, run.start, run.end);
+        tlab.fill(run);
         Some(())
     }
 
@@ -138,6 +145,23 @@ impl Heap {
             self.budget.fetch_add(unused, Relaxed);
         }
         run
+    }
+
+    /// Fills `tlab` although the budget is spent, so that its thread can report that the heap is full. Such loans
+    /// take the heap a few hundred kilobytes past its maximum at most, and are refused after that.
+    ///
+    /// # Safety
+    /// No collection is running, and `tlab` has been used with no other heap.
+    pub unsafe fn lend(&self, tlab: &mut Tlab) -> bool {
+        self.retire(tlab);
+        if self.used() + 2 * LARGEST_BUFFER > self.capacity() + OVERDRAFT {
+            return false;
+        }
+        if self.layout == LayoutKind::Handle {
+            let Some(run) = self.collector.arena().handles.lock().claim(LARGEST_BUFFER / 8) else { return false };
+            (tlab.handle_top, tlab.handle_end) = (run.start, run.end);
+        }
+        self.collector.claim_buffer(LARGEST_BUFFER, LARGEST_BUFFER).map(|run| tlab.fill(run)).is_some()
     }
 
     fn retire_run(&self, tlab: &mut Tlab) {
@@ -170,11 +194,15 @@ impl Heap {
             // SAFETY: the world is stopped.
             unsafe { check_heap(&*self.collector, self.layout, host) };
         }
-        let mut cycle = Cycle::new(self.collector.arena(), host, cause);
+        let clears_soft = matches!(cause, Cause::LastResort { .. }) || self.is_cramped.load(Relaxed);
+        let mut cycle = Cycle::new(self.collector.arena(), host, cause, clears_soft && !cause.shrinks());
         // SAFETY: the contracts are the same.
         let extent = unsafe { self.collector.collect(&mut cycle) };
         let pending_references = cycle.finish();
         let after = self.used();
+        if extent == Extent::Full {
+            self.is_cramped.store(after > self.capacity() / 8 * 7, Relaxed);
+        }
         let needed = cause.bytes() + 2 * FIRST_BUFFER;
         let mut budget = self.collector.budget(cause.bytes());
         let duration = start.elapsed();
@@ -185,7 +213,16 @@ impl Heap {
         let totals = &mut self.totals.lock()[extent as usize];
         totals.count += 1;
         totals.time += duration;
-        Report { extent, before, after, committed: self.committed(after), duration, pending_references }
+        Report { cause, extent, before, after, committed: self.committed(after), duration, pending_references }
+    }
+
+    /// Visits every object that the roots lead to, through references of any strength, once.
+    ///
+    /// # Safety
+    /// No other thread uses the heap.
+    pub unsafe fn for_each_object(&self, host: &mut dyn Host, visit: &mut dyn FnMut(ObjRef)) {
+        // SAFETY: the contracts are the same.
+        unsafe { walk(self.collector.arena(), self.layout, host, visit) }
     }
 
     fn used(&self) -> usize {

@@ -11,6 +11,10 @@ pub enum Cause {
     Explicit,
     /// An allocation failed even after a collection. The whole heap is collected and soft references are cleared.
     LastResort { bytes: usize },
+    /// Memory outside the heap is short. The whole heap is collected, to find the owners that have died.
+    Owners,
+    /// The program has gone quiet. The whole heap is collected, and spare memory is given back.
+    Idle,
 }
 
 impl Cause {
@@ -18,8 +22,13 @@ impl Cause {
     pub fn bytes(self) -> usize {
         match self {
             Cause::Allocation { bytes } | Cause::LastResort { bytes } => bytes,
-            Cause::Explicit => 0,
+            Cause::Explicit | Cause::Owners | Cause::Idle => 0,
         }
+    }
+
+    /// Whether all spare memory goes back to the system.
+    pub(crate) fn shrinks(self) -> bool {
+        matches!(self, Cause::Explicit | Cause::Idle)
     }
 }
 
@@ -35,6 +44,8 @@ pub enum Extent {
 /// What a collection did.
 #[derive(Clone, Copy, Debug)]
 pub struct Report {
+    /// Why it ran.
+    pub cause: Cause,
     /// How much of the heap it covered.
     pub extent: Extent,
     /// The bytes in use before.

@@ -45,7 +45,7 @@ impl Sizing {
     fn resize(&mut self, cause: Cause, share: f64, before: usize, live: usize) {
         let (least, most) = (self.least_room.max(live / 4), 3 * live + 32 * MB);
         let growth = before.saturating_sub(self.live);
-        let wanted = if cause == Cause::Explicit {
+        let wanted = if cause.shrinks() {
             self.room.min(live)
         } else if before.saturating_sub(live) < growth / 8 {
             // The program is building up its data, and collecting again soon would find as little.

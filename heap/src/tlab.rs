@@ -1,5 +1,7 @@
 //! Thread-local allocation buffers: the fast path of every allocation.
 
+use std::ops::Range;
+
 use crate::{HANDLE_SIZE, Layout, LayoutKind, ObjRef, REFERENCE_SHIFT, SHAPE_OFFSET, Shape};
 
 /// A run of zeroed memory that one thread allocates from, and in the handle layout a run of free entries.
@@ -67,6 +69,12 @@ impl Tlab {
             *(entry as *mut [u32; 2]) = [(address >> REFERENCE_SHIFT) as u32, shape];
             ObjRef::from_target(entry)
         }
+    }
+
+    /// Gives an empty buffer a run of zeroed memory.
+    pub fn fill(&mut self, run: Range<usize>) {
+        self.handed_out += run.len() as u64;
+        (self.start, self.top, self.end) = (run.start, run.start, run.end);
     }
 
     /// The bytes that the thread has allocated in its life.

@@ -20,6 +20,7 @@ pub mod intrinsics;
 mod jdk;
 pub mod known;
 mod linkage;
+pub mod log;
 pub mod memory;
 pub mod monitor;
 mod mutator;

@@ -68,6 +68,8 @@ pub struct Mutator {
     pub(crate) constructing_exceptions: u8,
     /// How many JNI critical sections the thread is in.
     pub(crate) critical_depth: u32,
+    /// Whether the thread is making an `OutOfMemoryError`.
+    pub(crate) is_out_of_memory: bool,
     /// Whether the VM waits for this thread before it shuts down.
     pub(crate) keeps_vm_alive: bool,
     hash_state: Cell<u32>,
@@ -131,6 +133,7 @@ impl Mutator {
             defining: Vec::new(),
             constructing_exceptions: 0,
             critical_depth: 0,
+            is_out_of_memory: false,
             keeps_vm_alive: false,
             hash_state: Cell::new(next_hash_seed()),
             shared: PhantomPinned,

@@ -40,6 +40,7 @@ impl Mutator {
         if let Some(observer) = vm().observer() {
             self.stop_the_world(|m, world| observer.out_of_memory(m, world, message));
         }
+        self.dump_heap_on_out_of_memory(message);
         if vm().options.exit_on_out_of_memory {
             println!("Terminating due to java.lang.OutOfMemoryError: {message}");
             self.halt(3);

@@ -68,6 +68,8 @@ pub struct Options {
     pub verify: Verify,
     /// `--enable-preview`.
     pub enable_preview: bool,
+    /// `-Xlog` and its older forms, such as `-verbose:gc`.
+    pub log: Vec<crate::log::Output>,
     /// `-verbose:class`.
     pub verbose_class: bool,
     /// `-XX:+PrintCompilation`.

@@ -13,6 +13,7 @@ use crate::engine::{Compiler, Interpreter, Natives};
 use crate::handle::Slab;
 use crate::intern::StringTable;
 use crate::jdk::{INJECTED_FIELDS, Jdk};
+use crate::log::{Log, LogError};
 use crate::memory::Memory;
 use crate::{Known, Options, class};
 
@@ -62,6 +63,9 @@ pub enum BootError {
     /// The heap could not be set up.
     #[error(transparent)]
     Heap(#[from] gc::HeapError),
+    /// A log file could not be opened.
+    #[error(transparent)]
+    Log(#[from] LogError),
     /// The library threw this exception while it started.
     #[error("{0}")]
     Exception(String),
@@ -88,6 +92,8 @@ pub struct Vm {
     pub started: Instant,
     /// The state of allocation and collection.
     pub memory: Memory,
+    /// Where `-Xlog` messages go.
+    pub log: Log,
     pub(crate) strings: StringTable,
     pub(crate) globals: Slab,
     pub(crate) weak_globals: Slab,
@@ -110,6 +116,8 @@ impl Vm {
         let home = options.java_home.clone();
         let unusable = |reason: String| BootError::Library { home: home.clone(), reason };
         let heap = gc::Heap::new(&options.heap)?;
+        let log = Log::open(&options.log, started)?;
+        log.info("gc", format_args!("Using {}", heap.collector().name()));
         let area = MethodArea::new(loader::Config {
             java_home: home.clone(),
             boot_append: options.boot_append.clone(),
@@ -131,6 +139,7 @@ impl Vm {
             known,
             started,
             memory: Memory::default(),
+            log,
             strings: StringTable::default(),
             globals: Slab::default(),
             weak_globals: Slab::default(),

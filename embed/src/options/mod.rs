@@ -1,5 +1,6 @@
 //! Reads `java`'s VM options into the runtime's settings. The options themselves are rows of `table`.
 
+mod log;
 mod table;
 mod tuning;
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use gc::CollectorKind;
 use runtime::{Mode, Options, Verify};
 
-use super::Checked;
+use super::{Checked, log};
 use super::Rule::{self, Flag, Refused, Switch, Value};
 use crate::parts;
 
@@ -84,12 +84,15 @@ pub(super) const RULES: &[(&str, Rule)] = &[
     ("--trace=", Value(trace)),
     ("PrintCompilation", Switch(|o, on| o.print_compilation = on)),
 
-    ("-verbose:gc", NO_EFFECT),
+    ("-verbose:gc", Flag(|o| log::on_standard_output(o, "gc"))),
+    ("PrintGC", Switch(|o, on| log::on_standard_output(o, if on { "gc" } else { "gc=off" }))),
+    ("PrintGCDetails", Switch(|o, on| if on { log::on_standard_output(o, "gc*") })),
+    ("-Xlog", Flag(|o| log::on_standard_output(o, "all"))),
+    ("-Xlog:", Value(log::configure)),
+    ("-Xloggc:", Value(|o, v| log::configure(o, &format!("gc:file=\"{v}\"")))),
+
     ("-verbose:jni", NO_EFFECT),
     ("-verbose:module", NO_EFFECT),
-    ("-Xlog", NO_EFFECT),
-    ("-Xlog:", ANY_VALUE),
-    ("-Xloggc:", ANY_VALUE),
     ("-Xshare:auto", NO_EFFECT),
     ("-Xshare:off", NO_EFFECT),
     ("-Xshare:on", NO_EFFECT),
@@ -122,7 +125,7 @@ fn set<T>(setting: &mut Option<T>, value: Checked<T>) -> Checked {
     Ok(())
 }
 
-fn number<T: FromStr>(text: &str) -> Checked<T> {
+pub(super) fn number<T: FromStr>(text: &str) -> Checked<T> {
     text.parse().map_err(|_| "expected a number".into())
 }
 
@@ -130,7 +133,7 @@ fn percentage(text: &str) -> Checked<f64> {
     Some(number(text)?).filter(|share| (0.0..=100.0).contains(share)).ok_or("expected a number from 0 to 100".into())
 }
 
-fn size(text: &str) -> Checked<usize> {
+pub(super) fn size(text: &str) -> Checked<usize> {
     let text = text.to_ascii_lowercase();
     let unit =
         (1..).zip(['k', 'm', 'g', 't']).find_map(|(power, unit)| Some((text.strip_suffix(unit)?, 1 << (10 * power))));

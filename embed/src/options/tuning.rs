@@ -37,7 +37,7 @@ const NAMES: &str = "
 
     UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UsePerfData PerfDisableSharedMem DisableAttachMechanism
     EnableDynamicAgentLoading NativeMemoryTracking ErrorFile ErrorFileToStderr CreateCoredumpOnCrash PrintWarnings
-    DisplayVMOutputToStderr PrintGC PrintGCDetails PrintCommandLineFlags PrintVMOptions PrintClassHistogram
+    DisplayVMOutputToStderr PrintCommandLineFlags PrintVMOptions PrintClassHistogram
     PrintConcurrentLocks ShowCodeDetailsInExceptionMessages
     MaxJavaStackTraceDepth FlightRecorder FlightRecorderOptions BytecodeVerificationLocal
     CrashOnOutOfMemoryError OnOutOfMemoryError OnError

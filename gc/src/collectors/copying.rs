@@ -12,7 +12,7 @@ use crate::arena::{Arena, Limits};
 use crate::sizing::Sizing;
 use crate::trace::Cycle;
 use crate::trace::evacuate::{Evacuation, Evacuator};
-use crate::{Cause, Config, Extent, HeapError, MB};
+use crate::{Config, Extent, HeapError, MB};
 
 pub(super) struct Copying<L> {
     arena: Arena,
@@ -68,9 +68,9 @@ impl<L: Layout> Collector for Copying<L> {
             self.arena.empty(from);
             let live = self.used() + self.arena.handle_bytes();
             self.sizing.lock().collected(cycle.cause, cycle.start, before, live);
-            let spare = if cycle.cause == Cause::Explicit { 0 } else { self.budget(0) };
+            let spare = if cycle.cause.shrinks() { 0 } else { self.budget(0) };
             to.trim(spare);
-            from.trim(if cycle.cause == Cause::Explicit { 0 } else { live + spare });
+            from.trim(if cycle.cause.shrinks() { 0 } else { live + spare });
         }
         Extent::Full
     }

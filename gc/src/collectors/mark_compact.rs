@@ -6,13 +6,13 @@ use std::ops::Range;
 use heap::{Layout, Space};
 use parking_lot::Mutex;
 
-use super::{Collector, FIRST_ROOM, budget_within};
+use super::{Collector, FIRST_ROOM, OVERDRAFT, budget_within};
 use crate::arena::{Arena, Limits};
 use crate::sizing::Sizing;
 use crate::trace::Cycle;
 use crate::trace::compact::compact;
 use crate::trace::mark::Marks;
-use crate::{Cause, Config, Extent, HeapError};
+use crate::{Config, Extent, HeapError};
 
 pub(super) struct MarkCompact<L> {
     arena: Arena,
@@ -23,7 +23,7 @@ pub(super) struct MarkCompact<L> {
 
 impl<L: Layout> MarkCompact<L> {
     pub(super) fn new(config: &Config, limits: Limits) -> Result<Self, HeapError> {
-        let (arena, [range]) = Arena::new(config, limits, [limits.maximum])?;
+        let (arena, [range]) = Arena::new(config, limits, [limits.maximum + OVERDRAFT])?;
         let sizing = Mutex::new(Sizing::new(limits.initial, FIRST_ROOM));
         Ok(MarkCompact { space: arena.space(range), arena, sizing, layout: PhantomData })
     }
@@ -51,7 +51,7 @@ impl<L: Layout> Collector for MarkCompact<L> {
             let marks = Marks::trace::<L>(cycle, &[self.space.used()], 0..0);
             compact::<L>(cycle, &marks, &self.space, &[], &[], None);
             self.sizing.lock().collected(cycle.cause, cycle.start, before, occupied());
-            self.space.trim(if cycle.cause == Cause::Explicit { 0 } else { self.budget(0) });
+            self.space.trim(if cycle.cause.shrinks() { 0 } else { self.budget(0) });
         }
         Extent::Full
     }

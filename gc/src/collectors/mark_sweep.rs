@@ -13,7 +13,7 @@ use crate::arena::{Arena, Limits};
 use crate::sizing::Sizing;
 use crate::trace::Cycle;
 use crate::trace::mark::Marks;
-use crate::{Cause, Config, Extent, HeapError, KB};
+use crate::{Config, Extent, HeapError, KB};
 
 /// Smaller gaps are not worth a trip through the slow path. They count as used until their neighbours die.
 const SMALLEST_GAP: usize = 32;
@@ -137,7 +137,7 @@ impl<L: Layout> Collector for MarkSweep<L> {
             self.arena.sweep_handles(|at| if marks.bits.is_marked(at) { Fate::Old(at) } else { Fate::Dead });
             self.sweep(&marks);
             self.sizing.lock().collected(cycle.cause, cycle.start, before, occupied());
-            self.trim(if cycle.cause == Cause::Explicit { 0 } else { self.budget(0) });
+            self.trim(if cycle.cause.shrinks() { 0 } else { self.budget(0) });
         }
         Extent::Full
     }

@@ -20,6 +20,9 @@ use crate::{CollectorKind, Config, Extent, HeapError, MB, Pool};
 /// What a collector of the whole heap lets a program allocate before its first collection.
 const FIRST_ROOM: usize = 8 * MB;
 
+/// How far past its budget every collector can hand out buffers: see [`Heap::lend`](crate::Heap::lend).
+pub(crate) const OVERDRAFT: usize = MB / 4;
+
 pub(crate) trait Collector: Send + Sync {
     fn arena(&self) -> &Arena;
 

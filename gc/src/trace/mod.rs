@@ -7,6 +7,7 @@ pub(crate) mod evacuate;
 pub(crate) mod mark;
 mod references;
 mod slots;
+mod walk;
 mod work;
 
 use std::time::Instant;
@@ -15,6 +16,7 @@ use foldhash::HashSet;
 use heap::{Layout, ObjRef, Owner};
 
 pub(crate) use self::slots::for_each_slot;
+pub(crate) use self::walk::walk;
 use self::work::{Crew, Findings};
 use crate::arena::Arena;
 use crate::{Cause, Extent, Host};
@@ -48,6 +50,7 @@ pub(crate) struct Cycle<'a> {
     pub(crate) host: &'a mut dyn Host,
     pub(crate) cause: Cause,
     pub(crate) start: Instant,
+    clears_soft: bool,
     dead_owners: HashSet<Owner>,
     pending_references: usize,
 }
@@ -64,8 +67,8 @@ pub(crate) fn all_roots(host: &mut dyn Host, dead: Option<&HashSet<Owner>>, visi
 }
 
 impl<'a> Cycle<'a> {
-    pub(crate) fn new(arena: &'a Arena, host: &'a mut dyn Host, cause: Cause) -> Cycle<'a> {
-        Cycle { arena, host, cause, start: Instant::now(), dead_owners: HashSet::default(), pending_references: 0 }
+    pub(crate) fn new(arena: &'a Arena, host: &'a mut dyn Host, cause: Cause, clears_soft: bool) -> Cycle<'a> {
+        Cycle { arena, host, cause, clears_soft, start: Instant::now(), dead_owners: HashSet::default(), pending_references: 0 }
     }
 
     /// Reaches everything that is alive, and settles reference objects and weak roots. Returns the tracers that took
@@ -75,7 +78,7 @@ impl<'a> Cycle<'a> {
     /// That of [`Heap::collect`](crate::Heap::collect).
     pub(crate) unsafe fn trace<T: Tracer>(&mut self, extent: Extent, mut tracer: T) -> Vec<T> {
         let findings = tracer.findings();
-        findings.clears_soft = matches!(self.cause, Cause::LastResort { .. });
+        findings.clears_soft = self.clears_soft && extent == Extent::Full;
         findings.next_offset = self.host.reference_fields().next;
         if extent == Extent::Full {
             self.host.owners(&mut |owner| _ = self.dead_owners.insert(owner));
@@ -106,6 +109,11 @@ impl<'a> Cycle<'a> {
             // SAFETY: the world is stopped.
             unsafe { crew.drain(self.arena) };
             let mut owners = std::mem::take(&mut crew.lead.findings().owners);
+            if owners.is_disjoint(&self.dead_owners) {
+                // SAFETY: an owner's roots are as they were before the collection, until it is found to be alive.
+                let is_reached = |anchor| unsafe { crew.lead.survivor(anchor) }.is_some();
+                owners.extend(self.dead_owners.iter().filter(|&&it| self.host.owner_anchor(it).is_some_and(is_reached)));
+            }
             owners.retain(|owner| self.dead_owners.remove(owner));
             if owners.is_empty() {
                 return;

@@ -57,7 +57,7 @@ impl Mutator {
             return Err(self.throw_new("java/lang/NegativeArraySizeException", length));
         }
         if length > MAX_ARRAY_LENGTH {
-            return Err(self.throw_new("java/lang/OutOfMemoryError", "Requested array size exceeds VM limit"));
+            return Err(self.throw_out_of_memory("Requested array size exceeds VM limit"));
         }
         let array = self.allocate(class, class.shape().array_size(length as u32), Some(length as u32))?;
         Ok(self.push_local(array))

@@ -1,41 +1,18 @@
-//! When to collect, the roots, and what follows a collection.
+//! When to collect, and what holds a collection off.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use gc::{Cause, ReferenceFields};
+use gc::Cause;
 use heap::ObjRef;
 use loader::ClassRef;
 
-use crate::{Global, Handle, Mutator, Result, StoppedWorld, Throw, vm};
+use super::report::Pause;
+use super::roots::Roots;
+use crate::{Mutator, Result, StoppedWorld, vm};
 
-struct Roots<'a>(&'a StoppedWorld);
-
-impl gc::Host for Roots<'_> {
-    fn roots(&mut self, visit: &mut dyn FnMut(*mut u32)) {
-        let vm = vm();
-        // SAFETY: the world is stopped.
-        self.0.threads().for_each(|thread| unsafe { thread.for_each_root(visit) });
-        vm.globals.for_each_root(visit);
-        vm.area.for_each_loader(|loader| loader.for_each_root(visit));
-        if let Some(compiler) = vm.compiler() {
-            compiler.roots(visit);
-        }
-    }
-
-    fn weak_roots(&mut self, visit: &mut dyn FnMut(*mut u32)) {
-        vm().strings.for_each_root(visit);
-        vm().weak_globals.for_each_root(visit);
-    }
-
-    fn pending_references(&mut self) -> *mut u32 {
-        vm().memory.pending_references.as_ptr()
-    }
-
-    fn reference_fields(&self) -> ReferenceFields {
-        ReferenceFields { discovered: vm().known.reference_discovered, next: vm().known.reference_next }
-    }
-}
+/// How long a thread sleeps between two looks at a JNI critical section, or at a collection that waits for one.
+const CRITICAL_NAP: Duration = Duration::from_micros(50);
 
 impl Mutator {
     #[cold]
@@ -43,102 +20,92 @@ impl Mutator {
         // SAFETY: as for the fast path, whose arguments these are.
         let attempt = |m: &mut Mutator| unsafe { vm().heap.allocate(&mut m.tlab, class.shape(), size, length) };
         self.safepoint();
-        let mut causes = [Cause::Allocation { bytes: size }, Cause::LastResort { bytes: size }].into_iter().peekable();
-        while let Some(&cause) = causes.peek() {
-            let seen = vm().memory.collections.load(Relaxed);
-            if let Some(object) = attempt(self) {
-                return Ok(object);
-            }
-            // Allocating before the world goes on means that no other thread can take the room first.
-            match self.collect_then(cause, Some(seen), attempt) {
-                Some(Some(object)) => return Ok(object),
-                Some(None) => drop(causes.next()),
-                None if self.critical_depth != 0 => break,
-                None => {}
+        for cause in [Cause::Allocation { bytes: size }, Cause::LastResort { bytes: size }] {
+            loop {
+                let seen = vm().memory.collections.load(Relaxed);
+                if let Some(object) = attempt(self) {
+                    return Ok(object);
+                } else if self.critical_depth != 0 || self.is_out_of_memory {
+                    // SAFETY: the thread is running, so no collection is.
+                    let object = if unsafe { vm().heap.lend(&mut self.tlab) } { attempt(self) } else { None };
+                    return object.ok_or_else(|| self.throw_spare_error());
+                }
+                // Allocating before the world goes on means that no other thread can take the room first.
+                match self.collect_then(cause, Some(seen), attempt) {
+                    Some(Some(object)) => return Ok(object),
+                    Some(None) => break,
+                    None => {}
+                }
             }
         }
-        Err(self.throw_out_of_memory())
+        Err(self.throw_out_of_memory(super::out_of_memory::HEAP_SPACE))
     }
 
-    /// Collects and runs `then`, unless a critical section is open or there have been more than `seen` collections.
-    fn collect_then<T>(&mut self, cause: Cause, seen: Option<u64>, then: impl FnOnce(&mut Mutator) -> T) -> Option<T> {
+    /// Collects and runs `then` before any other thread does, unless there have been more than `seen` collections.
+    fn collect_then<T>(&mut self, cause: Cause, seen: Option<u64>, then: impl Fn(&mut Mutator) -> T) -> Option<T> {
         let memory = &vm().memory;
-        let result = self.stop_the_world(|m, world| {
-            if seen.is_some_and(|seen| seen != memory.collections.load(Relaxed))
-                || memory.critical_threads.load(Relaxed) != 0
-            {
-                return None;
+        let _turn = memory.turn.try_lock().unwrap_or_else(|| self.blocked(|| memory.turn.lock()));
+        while seen.is_none_or(|seen| seen == memory.collections.load(Relaxed)) {
+            let result = self.stop_the_world(|m, world| {
+                let must_wait = world.threads().any(|thread| thread.critical_depth != 0);
+                memory.is_waiting_for_critical.store(must_wait, Relaxed);
+                (!must_wait).then(|| {
+                    collect(cause, world);
+                    then(m)
+                })
+            });
+            if result.is_some() {
+                return result;
             }
-            // SAFETY: the world is stopped, and all TLABs are retired before the collection.
-            unsafe {
-                world.thread_pointers().iter().for_each(|&thread| vm().heap.retire(&mut (*thread).tlab));
-                vm().heap.collect(cause, &mut Roots(world));
-            }
-            memory.collections.fetch_add(1, Relaxed);
-            if !memory.pending_references.is_null() {
-                let _guard = memory.pending_lock.lock();
-                memory.pending_arrived.notify_all();
-            }
-            Some(then(m))
-        });
-        if result.is_none() && memory.critical_threads.load(Relaxed) != 0 {
-            self.blocked(|| std::thread::sleep(Duration::from_micros(100)));
+            self.blocked(|| std::thread::sleep(CRITICAL_NAP));
         }
-        result
+        None
+    }
+
+    /// Collects, unless this thread's own critical section forbids that.
+    pub(super) fn collect_for(&mut self, cause: Cause) {
+        if self.critical_depth == 0 {
+            self.collect_then(cause, None, |_| ());
+        }
     }
 
     /// `System.gc`.
     pub fn collect_garbage(&mut self) {
-        while self.critical_depth == 0 && self.collect_then(Cause::Explicit, None, |_| ()).is_none() {}
-    }
-
-    /// Makes the error that is thrown when the heap is full, while there is still room.
-    pub(crate) fn prepare_out_of_memory(&mut self) -> Result<()> {
-        let error = self.new_exception("java/lang/OutOfMemoryError", Some("Java heap space"), None)?;
-        vm().memory.out_of_memory.get_or_init(|| Global::new(self.get(error)));
-        Ok(())
-    }
-
-    fn throw_out_of_memory(&mut self) -> Throw {
-        self.throw(vm().memory.out_of_memory.get().expect("the heap is large enough to start the VM").handle())
-    }
-
-    /// Keeps every object in place until [`Mutator::leave_critical`].
-    pub fn enter_critical(&mut self) {
-        self.critical_depth += 1;
-        if self.critical_depth == 1 {
-            vm().memory.critical_threads.fetch_add(1, Relaxed);
+        if !vm().options.disable_explicit_gc {
+            self.collect_for(Cause::Explicit);
         }
+    }
+
+    /// Unloads the classes that are no longer reachable. As a `last_resort`, soft references do not keep them.
+    pub fn collect_classes(&mut self, last_resort: bool) {
+        self.collect_for(if last_resort { Cause::LastResort { bytes: 0 } } else { Cause::Owners });
+    }
+
+    /// Keeps every object in place until [`Mutator::leave_critical`]. This is a safepoint.
+    pub fn enter_critical(&mut self) {
+        while self.critical_depth == 0 && vm().memory.is_waiting_for_critical.load(Relaxed) {
+            self.blocked(|| std::thread::sleep(CRITICAL_NAP));
+        }
+        self.critical_depth += 1;
     }
 
     /// Ends one [`Mutator::enter_critical`].
     pub fn leave_critical(&mut self) {
-        if self.critical_depth == 1 {
-            vm().memory.critical_threads.fetch_sub(1, Relaxed);
-        }
         self.critical_depth = self.critical_depth.saturating_sub(1);
     }
+}
 
-    /// Whether any cleared references wait for the library.
-    pub fn has_pending_references(&self) -> bool {
-        !vm().memory.pending_references.is_null()
-    }
-
-    /// Takes the list of cleared references.
-    pub fn take_pending_references(&mut self) -> Option<Handle> {
-        let head = &vm().memory.pending_references;
-        head.get().inspect(|_| head.set(None)).map(|list| self.push_local(list))
-    }
-
-    /// Waits until there are cleared references.
-    pub fn wait_for_pending_references(&mut self) {
-        let memory = &vm().memory;
-        while !self.has_pending_references() {
-            self.blocked(|| {
-                memory
-                    .pending_arrived
-                    .wait_while(&mut memory.pending_lock.lock(), |()| memory.pending_references.is_null())
-            });
-        }
+fn collect(cause: Cause, world: &StoppedWorld) {
+    let vm = vm();
+    // SAFETY: the world is stopped, so no thread is using its buffer.
+    world.thread_pointers().iter().for_each(|&thread| vm.heap.retire(unsafe { &mut (*thread).tlab }));
+    let pause = Pause::begin(vm.memory.collections.fetch_add(1, Relaxed));
+    let mut roots = Roots::new(world);
+    // SAFETY: the world is stopped, every buffer is retired, and the engines report their frames and mark cards.
+    let report = unsafe { vm.heap.collect(cause, &mut roots) };
+    roots.unload();
+    pause.end(report);
+    if report.pending_references > 0 {
+        vm.memory.pending.announce();
     }
 }

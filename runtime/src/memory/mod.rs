@@ -2,24 +2,33 @@
 
 mod allocation;
 mod collection;
+mod heap_dump;
+mod layout;
+mod out_of_memory;
+mod references;
+mod report;
+mod roots;
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use heap::Root;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
+
+use self::references::PendingList;
+pub use self::report::{Listener, cause_name};
+use crate::Global;
 
 /// What the VM keeps between collections.
 #[derive(Default)]
 pub struct Memory {
-    /// The references that collections have cleared, until the library's reference handler takes them.
-    pending_references: Root,
-    pending_lock: Mutex<()>,
-    pending_arrived: Condvar,
+    pending: PendingList,
+    /// Held by the thread that is to collect next. Others wait for it only while they count as stopped.
+    turn: Mutex<()>,
     /// How many collections have run.
     collections: AtomicU64,
-    /// How many threads are in a JNI critical section, during which nothing may move.
-    critical_threads: AtomicUsize,
+    /// Set while a collection waits for JNI critical sections to end, so that no new ones start.
+    is_waiting_for_critical: AtomicBool,
     /// The error for when there is no room to make one.
-    out_of_memory: OnceLock<crate::Global>,
+    out_of_memory: OnceLock<Global>,
+    listener: OnceLock<Listener>,
 }

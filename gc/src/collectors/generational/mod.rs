@@ -20,7 +20,7 @@ use heap::{CARD_SIZE, Fate, Form, HUGE_PAGE_SIZE, Layout, Space};
 use parking_lot::Mutex;
 
 use self::policy::YoungPolicy;
-use super::Collector;
+use super::{Collector, OVERDRAFT};
 use crate::arena::{Arena, Limits};
 use crate::large_space::{LARGE_OBJECT, LargeSpace};
 use crate::sizing::Sizing;
@@ -308,12 +308,12 @@ impl<L: Layout> Collector for Generational<L> {
                 self.collect_all(cycle, policy);
                 self.place_boundary();
             }
-            if cycle.cause == Cause::Explicit {
+            if cycle.cause.shrinks() {
                 policy.young.relax();
             }
             policy.tenured = occupied();
             self.bypassing.store(policy.young.bypass() > 0, Relaxed);
-            self.trim(policy, cycle.cause == Cause::Explicit);
+            self.trim(policy, cycle.cause.shrinks());
         }
         if full { Extent::Full } else { Extent::Young }
     }
@@ -326,7 +326,7 @@ impl<L: Layout> Collector for Generational<L> {
         let copies_fit = room.saturating_sub(self.young_used()) / 2;
         let usual = if room > self.arena.limits.maximum / 16 { wanted.min(copies_fit) } else { room };
         let usual = usual.min(self.promotion_room().saturating_sub(self.young_used()));
-        self.eden.set_limit(self.eden.used().end + (usual + waiting.min(LARGE_OBJECT)) / 8 * 8);
+        self.eden.set_limit(self.eden.used().end + (usual + waiting.min(LARGE_OBJECT) + OVERDRAFT) / 8 * 8);
         if waiting <= room { usual + waiting } else { usual }.min(room)
     }
 
