@@ -156,7 +156,8 @@ impl Log {
     /// Writes a message with these comma-separated tags to each target that takes it.
     pub fn info(&self, tags: &str, message: fmt::Arguments<'_>) {
         for (output, file) in self.outputs.iter().filter(|(output, _)| output.takes(tags)) {
-            let mut line: String = output.decorators.iter().map(|&it| format!("[{}]", self.decorate(it, tags))).collect();
+            let mut line: String =
+                output.decorators.iter().map(|&it| format!("[{}]", self.decorate(it, tags))).collect();
             let _ = writeln!(line, "{}{message}", if output.decorators.is_empty() { "" } else { " " });
             // A log that cannot be written must not stop the program.
             let _ = match (file, &output.target) {

@@ -68,7 +68,15 @@ pub(crate) fn all_roots(host: &mut dyn Host, dead: Option<&HashSet<Owner>>, visi
 
 impl<'a> Cycle<'a> {
     pub(crate) fn new(arena: &'a Arena, host: &'a mut dyn Host, cause: Cause, clears_soft: bool) -> Cycle<'a> {
-        Cycle { arena, host, cause, clears_soft, start: Instant::now(), dead_owners: HashSet::default(), pending_references: 0 }
+        Cycle {
+            arena,
+            host,
+            cause,
+            clears_soft,
+            start: Instant::now(),
+            dead_owners: HashSet::default(),
+            pending_references: 0,
+        }
     }
 
     /// Reaches everything that is alive, and settles reference objects and weak roots. Returns the tracers that took
@@ -112,7 +120,8 @@ impl<'a> Cycle<'a> {
             if owners.is_disjoint(&self.dead_owners) {
                 // SAFETY: an owner's roots are as they were before the collection, until it is found to be alive.
                 let is_reached = |anchor| unsafe { crew.lead.survivor(anchor) }.is_some();
-                owners.extend(self.dead_owners.iter().filter(|&&it| self.host.owner_anchor(it).is_some_and(is_reached)));
+                owners
+                    .extend(self.dead_owners.iter().filter(|&&it| self.host.owner_anchor(it).is_some_and(is_reached)));
             }
             owners.retain(|owner| self.dead_owners.remove(owner));
             if owners.is_empty() {

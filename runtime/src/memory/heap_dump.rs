@@ -168,7 +168,7 @@ impl Dump {
 
     fn frame(&mut self, Frame { method, bci }: Frame) -> io::Result<u32> {
         let class = method.class();
-        let source = class.file().and_then(|file| file.source_file()).unwrap_or(b"Unknown Source");
+        let source = class.file().and_then(|file| file.source_file().ok()?).unwrap_or(b"Unknown Source");
         let texts = [self.text(method.name_bytes())?, self.text(method.descriptor_bytes())?, self.text(source)?];
         let line = if method.is_native() { -3 } else { method.line_number(bci).map_or(-1, i32::from) };
         let class = self.class_serials.get(&class.address()).copied().unwrap_or(0);
@@ -288,7 +288,8 @@ impl Mutator {
             self.collect_for(Cause::Explicit);
         }
         let (texts, class_serials) = Default::default();
-        let dump = Dump { file: BufWriter::new(file.try_clone()?), segment: Vec::new(), texts, class_serials, frames: 0 };
+        let dump =
+            Dump { file: BufWriter::new(file.try_clone()?), segment: Vec::new(), texts, class_serials, frames: 0 };
         self.stop_the_world(|m, world| dump.write(m, world))?;
         Ok(file.metadata()?.len())
     }
@@ -310,7 +311,9 @@ impl Mutator {
         let (start, mut out) = (Instant::now(), io::stdout());
         let _ = writeln!(out, "java.lang.OutOfMemoryError: {message}\nDumping heap to {} ...", path.display());
         let _ = match self.dump_heap(&path, false) {
-            Ok(size) => writeln!(out, "Heap dump file created [{size} bytes in {:.3} secs]", start.elapsed().as_secs_f64()),
+            Ok(size) => {
+                writeln!(out, "Heap dump file created [{size} bytes in {:.3} secs]", start.elapsed().as_secs_f64())
+            }
             Err(error) => writeln!(out, "Unable to create {}: {error}", path.display()),
         };
     }

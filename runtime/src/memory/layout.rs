@@ -46,7 +46,8 @@ fn rows(class: ClassRef) -> (Vec<Row>, u32) {
     rows.sort_by_key(|row| row.offset);
     let starts = rows.iter().skip(1).map(|row| row.offset).chain([class.instance_size()]);
     let gaps = rows.iter().map(|row| row.offset + row.size).zip(starts).filter(|(end, next)| end < next);
-    let gaps: Vec<_> = gaps.map(|(end, next)| Row { size: next - end, ..header_row(end as usize, "padding") }).collect();
+    let gaps: Vec<_> =
+        gaps.map(|(end, next)| Row { size: next - end, ..header_row(end as usize, "padding") }).collect();
     let padding = gaps.iter().map(|gap| gap.size).sum();
     rows.extend(gaps);
     rows.sort_by_key(|row| row.offset);
@@ -95,11 +96,9 @@ impl Vm {
 mod tests {
     #[test]
     fn types_are_named_as_in_source() {
-        assert_eq!(["J", "[[B", "Ljava/util/Map$Entry;", "[LLong;"].map(super::type_name), [
-            "long",
-            "byte[][]",
-            "Map$Entry",
-            "Long[]"
-        ]);
+        assert_eq!(
+            ["J", "[[B", "Ljava/util/Map$Entry;", "[LLong;"].map(super::type_name),
+            ["long", "byte[][]", "Map$Entry", "Long[]"]
+        );
     }
 }

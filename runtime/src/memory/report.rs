@@ -49,7 +49,8 @@ impl Pause {
         if let Some((heap, area)) = &self.before {
             let change = |tags, name, sizes: [usize; 4]| {
                 let [used, committed, used_after, committed_after] = sizes.map(|bytes| bytes >> 10);
-                let text = format_args!("GC({number}) {name}: {used}K({committed}K)->{used_after}K({committed_after}K)");
+                let text =
+                    format_args!("GC({number}) {name}: {used}K({committed}K)->{used_after}K({committed_after}K)");
                 vm.log.info(tags, text);
             };
             for (before, after) in heap.pools.iter().zip(vm.heap.usage().pools) {
@@ -62,7 +63,8 @@ impl Pause {
         let extent = if report.extent == Extent::Young { "Young" } else { "Full" };
         let [before, after, committed] = [report.before, report.after, report.committed].map(|bytes| bytes >> 20);
         let (cause, millis) = (cause_name(report.cause), report.duration.as_secs_f64() * 1e3);
-        let text = format_args!("GC({number}) Pause {extent} ({cause}) {before}M->{after}M({committed}M) {millis:.3}ms");
+        let text =
+            format_args!("GC({number}) Pause {extent} ({cause}) {before}M->{after}M({committed}M) {millis:.3}ms");
         vm.log.info("gc", text);
         vm.observer().inspect(|observer| observer.collected(&report));
     }
