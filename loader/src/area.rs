@@ -24,6 +24,8 @@ pub struct Config {
     pub max_metaspace: Option<usize>,
     /// Fields to add to boot classes.
     pub injected: &'static [InjectedField],
+    /// Methods of boot classes to treat as native, by the names of the class and the method.
+    pub replaced: &'static [(&'static str, &'static str)],
     /// The first value of every method's [`entry`](crate::MethodSlots::entry).
     pub initial_entry: usize,
 }

@@ -18,6 +18,7 @@ const METHOD: u32 = 3;
 const OBJECT: u32 = 4;
 const LINKED: u32 = 5;
 const FAILED: u32 = 6;
+const SITES: u32 = 7;
 
 /// The outcome of resolving a constant. Roots must come from [`LoaderData::new_root`] or [`crate::Class::mirror`].
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +53,15 @@ pub struct MemberRef {
 struct Link {
     adapter: Low<Method>,
     appendix: Option<Low<Root>>,
+}
+
+/// What one `invokedynamic` instruction resolved to. The cell of its constant holds the address of the newest.
+struct Site {
+    method: Low<Method>,
+    bci: u16,
+    /// As a cell would hold it.
+    outcome: u32,
+    older: u32,
 }
 
 /// A class file together with the bytes that it borrows.
@@ -165,6 +175,34 @@ impl ConstantPool {
 
     /// Remembers an outcome unless there is one, and returns the one that counts. No collection may run meanwhile.
     pub fn set(&self, index: u16, value: Resolved) -> Resolved {
+        match self.cell(index).compare_exchange(0, self.encode(value), AcqRel, Acquire) {
+            Ok(_) => value,
+            Err(first) => decode(first).expect("text is never resolved"),
+        }
+    }
+
+    /// What the `invokedynamic` at `bci` of `method`, whose constant is `index`, resolved to.
+    pub fn site(&self, index: u16, method: MethodRef, bci: u16) -> Option<Resolved> {
+        find_site(self.cell(index).load(Acquire), method, bci)
+    }
+
+    /// [`set`](Self::set) for one `invokedynamic` instruction.
+    pub fn set_site(&self, index: u16, method: MethodRef, bci: u16, value: Resolved) -> Resolved {
+        let (cell, outcome) = (self.cell(index), self.encode(value));
+        loop {
+            let older = cell.load(Acquire);
+            if let Some(first) = find_site(older, method, bci) {
+                return first;
+            }
+            let site = self.holder.get().arena.put(Site { method: Low::new(method), bci, outcome, older });
+            if cell.compare_exchange(older, Low::new(site).address() << 1 | SITES, AcqRel, Acquire).is_ok() {
+                return value;
+            }
+        }
+    }
+
+    #[inline]
+    fn encode(&self, value: Resolved) -> u32 {
         let (tag, address) = match value {
             Resolved::Class(class) => (CLASS, class.address()),
             Resolved::Field(field) => (FIELD, field.address()),
@@ -178,10 +216,7 @@ impl ConstantPool {
                 (LINKED, Low::new(link).address())
             }
         };
-        match self.cell(index).compare_exchange(0, address << 1 | tag, AcqRel, Acquire) {
-            Ok(_) => value,
-            Err(first) => decode(first).expect("text is never resolved"),
-        }
+        address << 1 | tag
     }
 
     #[inline]
@@ -193,6 +228,15 @@ impl ConstantPool {
     fn constant(&self, index: u16) -> Constant<'static> {
         self.file().pool().get(CpIndex(index)).expect("the constant exists")
     }
+}
+
+fn find_site(newest: u32, method: MethodRef, bci: u16) -> Option<Resolved> {
+    // SAFETY: `set_site` stores only the address of a `Site` under this tag.
+    let at = |cell: u32| {
+        (cell & TAG_MASK == SITES).then(|| unsafe { Low::<Site>::at((cell & !TAG_MASK) >> 1) })?.map(Low::get)
+    };
+    let mut sites = std::iter::successors(at(newest), |site| at(site.older));
+    decode(sites.find(|site| site.bci == bci && site.method.get() == method)?.outcome)
 }
 
 #[inline]

@@ -4,6 +4,7 @@
 //! classes only), a function of the JDK's `libjava`, or a function of a library that the method's class loader has
 //! loaded. The JDK's C libraries call back through the JNI table and through a `libjvm.so` that is made in memory.
 
+mod fields;
 mod invoke;
 mod jni;
 mod libjvm;
@@ -22,14 +23,7 @@ use runtime::prelude::*;
 /// # Errors
 /// If the JDK's `libjava.so` is missing or cannot be loaded.
 pub fn new(options: &Options) -> core::result::Result<Box<dyn Natives>, LoadError> {
-    let exports = [
-        jni::invocation_exports(),
-        system::exports(),
-        loading::exports(),
-        reflect::exports(),
-        invoke::exports(),
-        stack::exports(),
-    ];
+    let exports = [jni::invocation_exports(), system::exports(), loading::exports()];
     let libjava = libjvm::load_libjava(&options.java_home, exports.concat())?;
     system::survive_failed_writes();
     Ok(Box::new(JdkNatives { libjava }))

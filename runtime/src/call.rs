@@ -128,7 +128,8 @@ impl Mutator {
         if let Some(intrinsic) = Intrinsic::of(method) {
             if intrinsic.is_handle_call() {
                 self.check_native_stack()?;
-                let target = self.handle_target(method, args)?;
+                // SAFETY: the caller's promise is the same.
+                let target = unsafe { self.handle_target(method, args) }?;
                 // SAFETY: the library has checked the target's type against the call's.
                 return unsafe { self.invoke(target, args) };
             }
@@ -156,6 +157,25 @@ impl Mutator {
         });
         self.activation = frame.activation.previous;
         result
+    }
+
+    /// The newest running native method that is `wanted`, with its arguments, which last until it returns.
+    pub fn newest_native_call(&self, wanted: impl Fn(MethodRef) -> bool) -> Option<(MethodRef, Args)> {
+        let mut activation = self.activation;
+        // SAFETY: the thread's activations are in place, and this kind is given only to those of a `NativeFrame`,
+        // which roots its arguments.
+        unsafe {
+            while !activation.is_null() {
+                if std::ptr::eq((*activation).kind, &NATIVE_FRAME) {
+                    let NativeFrame { method, args, .. } = *activation.cast::<NativeFrame>();
+                    if wanted(method) {
+                        return Some((method, Args::new(args, method.argument_kinds().len())));
+                    }
+                }
+                activation = (*activation).previous;
+            }
+        }
+        None
     }
 
     #[cold]

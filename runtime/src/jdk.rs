@@ -37,7 +37,11 @@ pub(crate) const INJECTED_FIELDS: &[InjectedField] = &[
     inject("java/lang/Module", "vm_module", Kind::Int),
     inject("java/lang/invoke/MemberName", "vm_target", Kind::Int),
     inject("java/lang/invoke/MemberName", "vm_index", Kind::Int),
+    inject("java/lang/invoke/ResolvedMethodName", "vm_target", Kind::Int),
 ];
+
+/// The library's methods that are native on this VM. Only the arguments of a native frame can be read from the stack.
+pub(crate) const REPLACED_METHODS: &[(&str, &str)] = &[("java/security/AccessController", "executePrivileged")];
 
 impl Mutator {
     /// Tells the library about a thread that it did not start itself.

@@ -46,7 +46,7 @@ pub use handle::{Global, Handle, HandleMark, WeakGlobal};
 pub use intrinsics::{Intrinsic, Leaf, LeafResult};
 pub use jdk::Jdk;
 pub use known::Known;
-pub use linkage::HandleOffsets;
+pub use linkage::{HandleOffsets, is_basic_call};
 pub use monitor::LockList;
 pub use mutator::Mutator;
 pub use object::{Primitive, Ref};

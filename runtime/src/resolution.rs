@@ -77,7 +77,6 @@ trait Resolver {
     fn polymorphic(
         &mut self,
         from: ClassRef,
-        named: ClassRef,
         generic: MethodRef,
         descriptor: Symbol,
     ) -> core::result::Result<Resolved, Self::Failure>;
@@ -160,7 +159,7 @@ fn call<R: Resolver>(
             let nestmates = method.is_private() && resolver.nestmates(class, method.class())?;
             resolver.check(area.check_method_access(class, named, method, nestmates))?;
             let resolved = if method.is_signature_polymorphic() {
-                resolver.polymorphic(class, named, method, member.descriptor)?
+                resolver.polymorphic(class, method, member.descriptor)?
             } else {
                 Resolved::Method(method)
             };
@@ -239,14 +238,8 @@ impl Resolver for Mutator {
         self.are_nestmates(a, b)
     }
 
-    fn polymorphic(
-        &mut self,
-        from: ClassRef,
-        named: ClassRef,
-        generic: MethodRef,
-        descriptor: Symbol,
-    ) -> Result<Resolved> {
-        let (method, appendix) = self.scope(|m| m.link_polymorphic(from, named, generic, descriptor))?;
+    fn polymorphic(&mut self, from: ClassRef, generic: MethodRef, descriptor: Symbol) -> Result<Resolved> {
+        let (method, appendix) = self.scope(|m| m.link_polymorphic(from, generic, descriptor))?;
         Ok(Resolved::Linked(method, appendix))
     }
 
@@ -282,13 +275,25 @@ impl Mutator {
         index: u16,
         resolve: impl FnOnce(&mut Mutator) -> Result<Resolved>,
     ) -> Result<Resolved> {
-        let outcome = match from.pool().get(index) {
+        self.first_outcome(from, from.pool().get(index), resolve, |outcome| from.pool().set(index, outcome))
+    }
+
+    /// [`Mutator::resolve_once`], where `known` is any earlier outcome and `publish` returns the one that counts.
+    #[inline]
+    pub(crate) fn first_outcome(
+        &mut self,
+        from: ClassRef,
+        known: Option<Resolved>,
+        resolve: impl FnOnce(&mut Mutator) -> Result<Resolved>,
+        publish: impl FnOnce(Resolved) -> Resolved,
+    ) -> Result<Resolved> {
+        let outcome = match known {
             Some(outcome) => outcome,
             None => match self.scope(resolve) {
-                Ok(resolved) => from.pool().set(index, resolved),
+                Ok(resolved) => publish(resolved),
                 Err(Throw) if self.pending_is("java/lang/LinkageError") => {
                     let error = from.holder().new_root(self.pending.get());
-                    match from.pool().set(index, Resolved::Failed(error)) {
+                    match publish(Resolved::Failed(error)) {
                         Resolved::Failed(first) if std::ptr::eq(first, error) => return Err(Throw),
                         outcome => {
                             self.pending.set(None);
@@ -395,7 +400,6 @@ pub mod peek {
 
         fn polymorphic(
             &mut self,
-            _: ClassRef,
             _: ClassRef,
             generic: MethodRef,
             descriptor: Symbol,

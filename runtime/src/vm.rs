@@ -12,7 +12,7 @@ use loader::MethodArea;
 use crate::engine::{Compiler, Interpreter, Natives};
 use crate::handle::Slab;
 use crate::intern::StringTable;
-use crate::jdk::{INJECTED_FIELDS, Jdk};
+use crate::jdk::{INJECTED_FIELDS, Jdk, REPLACED_METHODS};
 use crate::log::{Log, LogError};
 use crate::memory::Memory;
 use crate::{Known, Options, class};
@@ -123,6 +123,7 @@ impl Vm {
             boot_append: options.boot_append.clone(),
             max_metaspace: options.max_metaspace,
             injected: INJECTED_FIELDS,
+            replaced: REPLACED_METHODS,
             initial_entry: engines.initial_entry,
         })
         .map_err(|error| unusable(error.to_string()))?;

@@ -45,7 +45,7 @@ impl MethodArea {
 
         let file = parsed.contents.file();
         let flags = file.effective_flags();
-        let mut declared = self.read_methods(file)?;
+        let mut declared = self.read_methods(file, parsed.loader.is_boot())?;
         let overrides = vtable::plan(&parsed, flags, package, superclass, &mut declared)?;
         traits |= method_traits(file, flags, superclass, &declared);
         let fields = self.read_fields(&parsed)?;
@@ -127,12 +127,18 @@ impl MethodArea {
         Ok(class)
     }
 
-    fn read_methods<'a>(&self, file: &ClassFile<'a>) -> Result<Vec<Declared<'a>>, LinkError> {
+    fn read_methods<'a>(&self, file: &ClassFile<'a>, is_boot: bool) -> Result<Vec<Declared<'a>>, LinkError> {
         let is_interface = file.flags().contains(ClassFlags::INTERFACE);
         let mut methods = Vec::with_capacity(file.methods().size_hint().0);
+        let own_name = file.name()?;
+        let replaced = self.config.replaced.iter().filter(|(class, _)| is_boot && class.as_bytes() == own_name);
+        let replaced: Vec<&[u8]> = replaced.map(|(_, method)| method.as_bytes()).collect();
         for info in file.methods() {
             let signature = Signature::new(info.name(file.pool())?, info.descriptor(file.pool())?);
-            let flags = info.effective_flags(file.pool());
+            let mut flags = info.effective_flags(file.pool());
+            if replaced.contains(&signature.name) {
+                flags |= MethodFlags::NATIVE;
+            }
             let mut method = self.new_method(flags, info.name_index.0, info.offset());
             *method.slots.overridden.get_mut() = u8::from(is_interface && method.is_abstract());
             methods.push(Declared { signature, method });

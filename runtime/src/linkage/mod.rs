@@ -1,30 +1,13 @@
-//! Linking call sites and method handles.
+//! Linking `invokedynamic`, method handles and dynamic constants (JVMS 5.4.3.5 and 5.4.3.6).
+//!
+//! The library does the work, in `MethodHandleNatives`: it answers each call site with a static *adapter* method and an
+//! *appendix*, which the call passes as one more argument.
 
-use crate::prelude::*;
+mod call_site;
+mod constant;
+mod handle_call;
 
-pub struct HandleOffsets;
+pub use call_site::dynamic_call;
+pub use handle_call::{HandleOffsets, is_basic_call};
 
-pub fn dynamic_call(_: MethodRef, _: u16) -> Option<Call> {
-    todo!()
-}
-
-impl Mutator {
-    pub fn resolve_dynamic_call(&mut self, _: MethodRef, _: u16, _: u16) -> Result<Call> {
-        todo!()
-    }
-    pub fn handle_target(&mut self, _: MethodRef, _: *const Slot) -> Result<MethodRef> {
-        todo!()
-    }
-    pub(crate) fn link_polymorphic(
-        &mut self,
-        _: ClassRef,
-        _: ClassRef,
-        _: MethodRef,
-        _: Symbol,
-    ) -> Result<(MethodRef, Option<&'static Root>)> {
-        todo!()
-    }
-    pub(crate) fn link_constant(&mut self, _: ClassRef, _: u16) -> Result<Option<Handle>> {
-        todo!()
-    }
-}
+const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";
