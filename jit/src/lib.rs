@@ -1,1 +1,4 @@
-//! The `jit` part of rjvm.
+//! The optimising compiler of rjvm.
+
+pub mod ir;
+pub mod passes;
