@@ -260,6 +260,12 @@ pub enum Reason {
     Intrinsic,
     /// A check that was moved before its loop.
     Hoisted,
+    /// The second try at `Hoisted`, for only the checks that every iteration makes.
+    HoistedAgain,
+    /// A check of a loop's counter that was replaced by checks of its two ends.
+    Range,
+    /// The second try at `Range`, as for `HoistedAgain`.
+    RangeAgain,
     /// No assumption failed: the interpreter just handles this case.
     Rare,
 }
