@@ -9,6 +9,7 @@ mod invoke;
 mod jni;
 mod libjvm;
 mod loading;
+mod memory;
 mod reflect;
 mod stack;
 mod system;
@@ -63,7 +64,7 @@ fn builtin(method: MethodRef) -> Option<Builtin> {
     }
     let text = |symbol: Symbol| str::from_utf8(symbol.as_bytes()).ok();
     let (class, name, descriptor) = (text(method.class().name())?, text(method.name())?, text(method.descriptor())?);
-    [system::builtin, loading::builtin, reflect::builtin, invoke::builtin, stack::builtin]
+    [system::builtin, loading::builtin, reflect::builtin, invoke::builtin, stack::builtin, memory::builtin]
         .iter()
         .find_map(|folder| folder(class, name, descriptor))
 }

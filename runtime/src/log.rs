@@ -119,7 +119,7 @@ impl LogFile {
 
 /// The open targets of a VM.
 pub struct Log {
-    outputs: Vec<(Output, Option<Mutex<LogFile>>)>,
+    outputs: Mutex<Vec<(Output, Option<LogFile>)>>,
     started: Instant,
 }
 
@@ -143,25 +143,38 @@ impl Log {
             let Target::File(name) = &output.target else { return Ok((output.clone(), None)) };
             let name = name.replace("%p", &std::process::id().to_string());
             let name = name.replace("%t", &format_time("%Y-%m-%d_%H-%M-%S", true));
-            Ok((output.clone(), Some(Mutex::new(LogFile::begin(name.into(), output.file_count)?))))
+            Ok((output.clone(), Some(LogFile::begin(name.into(), output.file_count)?)))
         };
-        Ok(Log { outputs: outputs.iter().map(open).collect::<Result<_, _>>()?, started })
+        Ok(Log { outputs: Mutex::new(outputs.iter().map(open).collect::<Result<_, _>>()?), started })
     }
 
     /// Whether any target takes messages with these comma-separated tags.
     pub fn is_on(&self, tags: &str) -> bool {
-        self.outputs.iter().any(|(output, _)| output.takes(tags))
+        self.outputs.lock().iter().any(|(output, _)| output.takes(tags))
+    }
+
+    /// Turns the messages with exactly these comma-separated tags on or off, on standard output.
+    pub fn set_verbose(&self, tags: &str, is_on: bool) {
+        let outputs = &mut *self.outputs.lock();
+        let index = outputs.iter().position(|(output, _)| output.target == Target::Stdout).unwrap_or(outputs.len());
+        if index == outputs.len() {
+            outputs.push((Output::new(Target::Stdout), None));
+        }
+        let selector = Selector { tags: tags.split(',').map(str::to_owned).collect(), is_wildcard: false, is_on };
+        let selectors = &mut outputs[index].0.selectors;
+        selectors.retain(|older| older.is_wildcard || older.tags != selector.tags);
+        selectors.push(selector);
     }
 
     /// Writes a message with these comma-separated tags to each target that takes it.
     pub fn info(&self, tags: &str, message: fmt::Arguments<'_>) {
-        for (output, file) in self.outputs.iter().filter(|(output, _)| output.takes(tags)) {
+        for (output, file) in self.outputs.lock().iter_mut().filter(|(output, _)| output.takes(tags)) {
             let mut line: String =
                 output.decorators.iter().map(|&it| format!("[{}]", self.decorate(it, tags))).collect();
             let _ = writeln!(line, "{}{message}", if output.decorators.is_empty() { "" } else { " " });
             // A log that cannot be written must not stop the program.
             let _ = match (file, &output.target) {
-                (Some(file), _) => file.lock().write(&line, output),
+                (Some(file), _) => file.write(&line, output),
                 (None, Target::Stderr) => io::stderr().write_all(line.as_bytes()),
                 (None, _) => io::stdout().write_all(line.as_bytes()),
             };

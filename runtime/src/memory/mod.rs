@@ -15,7 +15,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use parking_lot::Mutex;
 
 use self::references::PendingList;
-pub use self::report::{Listener, cause_name};
+use self::report::History;
+pub use self::report::{Collection, METASPACE, cause_name};
 use crate::Global;
 
 /// What the VM keeps between collections.
@@ -30,5 +31,6 @@ pub struct Memory {
     is_waiting_for_critical: AtomicBool,
     /// The error for when there is no room to make one.
     out_of_memory: OnceLock<Global>,
-    listener: OnceLock<Listener>,
+    history: Mutex<History>,
+    listener: OnceLock<fn(&Collection)>,
 }

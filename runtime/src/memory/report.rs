@@ -1,18 +1,69 @@
-//! Telling the log, the observer and the management beans about a collection.
+//! The record of collections, for the log, the observer and the management beans.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use gc::{Cause, Extent, Report, Usage};
+use gc::{Cause, Extent, Pool, Report};
 
 use super::Memory;
 use crate::vm;
 
-/// Hears of each collection, with the heap's usage before it. The world is stopped.
-pub type Listener = fn(&Report, &Usage);
+/// The name of the method area's pool, which follows those of the heap.
+pub const METASPACE: &str = "Metaspace";
+
+/// One collection.
+#[derive(Clone, Debug)]
+pub struct Collection {
+    /// What it did.
+    pub report: Report,
+    /// How many collections of its extent there have been, itself included.
+    pub count: u64,
+    /// When it ended, since the VM was created.
+    pub end: Duration,
+    /// [`Memory::pools`] before it.
+    pub before: Vec<Pool>,
+    /// [`Memory::pools`] after it.
+    pub after: Vec<Pool>,
+}
+
+#[derive(Default)]
+pub(super) struct History {
+    /// By extent.
+    last: [Option<Collection>; 2],
+    peaks: Vec<Pool>,
+}
 
 impl Memory {
-    /// Sets the listener. Only the first call counts.
-    pub fn observe(&self, listener: Listener) {
+    /// The spaces of the heap, and then the method area, whose maximum is `usize::MAX` if it has none.
+    pub fn pools(&self) -> Vec<Pool> {
+        let (mut pools, area) = (vm().heap.usage().pools, vm().area.usage());
+        let maximum = area.maximum.map_or(usize::MAX, |maximum| maximum.max(area.used));
+        pools.push(Pool { name: METASPACE, used: area.used, committed: area.committed.min(maximum), maximum });
+        let peaks = &mut self.history.lock().peaks;
+        peaks.extend_from_slice(&pools[peaks.len()..]);
+        for (peak, pool) in peaks.iter_mut().zip(&pools) {
+            (peak.used, peak.committed) = (peak.used.max(pool.used), peak.committed.max(pool.committed));
+            peak.maximum = peak.maximum.max(pool.maximum);
+        }
+        pools
+    }
+
+    /// The most that the pool at `index` has held. With `reset`, that is first set to what it holds now.
+    pub fn peak(&self, index: usize, reset: bool) -> Pool {
+        let now = self.pools()[index];
+        let peak = &mut self.history.lock().peaks[index];
+        if reset {
+            *peak = now;
+        }
+        *peak
+    }
+
+    /// The last collection of one extent.
+    pub fn last_collection(&self, extent: Extent) -> Option<Collection> {
+        self.history.lock().last[extent as usize].clone()
+    }
+
+    /// Has `listener` called after each collection, with the world still stopped. Only the first call counts.
+    pub fn observe(&self, listener: fn(&Collection)) {
         self.listener.get_or_init(|| listener);
     }
 }
@@ -32,40 +83,39 @@ pub fn cause_name(cause: Cause) -> &'static str {
 pub(super) struct Pause {
     number: u64,
     start: Instant,
-    /// The heap and the method area, if anyone will ask.
-    before: Option<(Usage, loader::MemoryUsage)>,
+    before: Vec<Pool>,
 }
 
 impl Pause {
     pub(super) fn begin(number: u64) -> Pause {
-        let vm = vm();
-        let is_wanted = vm.memory.listener.get().is_some() || vm.log.is_on("gc,heap") || vm.log.is_on("gc,metaspace");
-        Pause { number, start: Instant::now(), before: is_wanted.then(|| (vm.heap.usage(), vm.area.usage())) }
+        Pause { number, start: Instant::now(), before: vm().memory.pools() }
     }
 
     pub(super) fn end(self, report: Report) {
-        let (vm, number) = (vm(), self.number);
-        let report = Report { duration: self.start.elapsed(), ..report };
-        if let Some((heap, area)) = &self.before {
-            let change = |tags, name, sizes: [usize; 4]| {
-                let [used, committed, used_after, committed_after] = sizes.map(|bytes| bytes >> 10);
-                let text =
-                    format_args!("GC({number}) {name}: {used}K({committed}K)->{used_after}K({committed_after}K)");
-                vm.log.info(tags, text);
-            };
-            for (before, after) in heap.pools.iter().zip(vm.heap.usage().pools) {
-                change("gc,heap", before.name, [before.used, before.committed, after.used, after.committed]);
-            }
-            let after = vm.area.usage();
-            change("gc,metaspace", "Metaspace", [area.used, area.committed, after.used, after.committed]);
-            vm.memory.listener.get().inspect(|listener| listener(&report, heap));
-        }
-        let extent = if report.extent == Extent::Young { "Young" } else { "Full" };
-        let [before, after, committed] = [report.before, report.after, report.committed].map(|bytes| bytes >> 20);
-        let (cause, millis) = (cause_name(report.cause), report.duration.as_secs_f64() * 1e3);
-        let text =
-            format_args!("GC({number}) Pause {extent} ({cause}) {before}M->{after}M({committed}M) {millis:.3}ms");
-        vm.log.info("gc", text);
-        vm.observer().inspect(|observer| observer.collected(&report));
+        let vm = vm();
+        let collection = Collection {
+            count: vm.heap.totals(report.extent).count,
+            before: self.before,
+            after: vm.memory.pools(),
+            end: vm.started.elapsed(),
+            report: Report { duration: self.start.elapsed(), ..report },
+        };
+        log(self.number, &collection);
+        vm.observer().inspect(|observer| observer.collected(&collection.report));
+        vm.memory.listener.get().inspect(|listener| listener(&collection));
+        vm.memory.history.lock().last[report.extent as usize] = Some(collection);
     }
+}
+
+fn log(number: u64, Collection { report, before, after, .. }: &Collection) {
+    let log = &vm().log;
+    for (before, after) in before.iter().zip(after) {
+        let (name, tags) = (before.name, if before.name == METASPACE { "gc,metaspace" } else { "gc,heap" });
+        let [a, b, c, d] = [before.used, before.committed, after.used, after.committed].map(|bytes| bytes >> 10);
+        log.info(tags, format_args!("GC({number}) {name}: {a}K({b}K)->{c}K({d}K)"));
+    }
+    let extent = if report.extent == Extent::Young { "Young" } else { "Full" };
+    let [before, after, size] = [report.before, report.after, report.committed].map(|bytes| bytes >> 20);
+    let (cause, millis) = (cause_name(report.cause), report.duration.as_secs_f64() * 1e3);
+    log.info("gc", format_args!("GC({number}) Pause {extent} ({cause}) {before}M->{after}M({size}M) {millis:.3}ms"));
 }
