@@ -46,15 +46,33 @@ impl Jvm {
     /// Loads and initialises a class, such as `java.util.Map$Entry`, from the JDK or the class path.
     pub fn class(&self, name: &str) -> Result<Class, Error> {
         in_java(|m| {
-            let loader =
-                call_static(m, "java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?;
-            let arguments = [m.new_string(name)?.into(), true.into(), loader];
-            let descriptor = "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;";
-            let mirror = call_static(m, "java/lang/Class", "forName", descriptor, &arguments)?;
-            let mirror = mirror.object().expect("`forName` throws if it finds no class");
+            let mirror = for_name(m, name, true)?;
             Ok(Class { class: m.get(mirror).as_class(), mirror: Object::new(m, mirror) })
         })
     }
+
+    /// A table of the header, fields and padding of a class's objects. The class is not initialised. An array class
+    /// is named as in source: `int[]`.
+    pub fn layout_of(&self, name: &str) -> Result<String, Error> {
+        in_java(|m| {
+            let element = name.trim_end_matches("[]");
+            let element = match Kind::ALL.into_iter().find(|&kind| kind.name() == element && kind.size() > 0) {
+                Some(kind) if kind != Kind::Reference => vm().area.primitive(kind),
+                _ => for_name(m, element, false).map(|mirror| m.get(mirror).as_class())?,
+            };
+            let class = name.matches("[]").try_fold(element, |class, _| m.array_class(class))?;
+            Ok(vm().describe_layout(class))
+        })
+    }
+}
+
+/// The mirror of the class that the application class loader has for a name.
+fn for_name(m: &mut Mutator, name: &str, initialize: bool) -> runtime::Result<Handle> {
+    let loader = call_static(m, "java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?;
+    let arguments = [m.new_string(name)?.into(), initialize.into(), loader];
+    let descriptor = "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;";
+    let mirror = call_static(m, "java/lang/Class", "forName", descriptor, &arguments)?;
+    Ok(mirror.object().expect("`forName` throws if it finds no class"))
 }
 
 impl Object {

@@ -2,7 +2,7 @@
 //!
 //! A [`Heap`] hands out memory until its budget is spent. Its user then stops its threads, retires their buffers and
 //! calls [`Heap::collect`] with a [`Host`] that reports the roots. The crate knows nothing of Java and keeps no global
-//! state; `examples/lisp.rs` is a whole user.
+//! state; `examples/lists.rs` is a whole user.
 
 // The collectors share their parts, so a build without some of them leaves parts unused.
 #![cfg_attr(

@@ -29,3 +29,7 @@ pub use shape::{ElementType, Form, Owner, Shape, Strength};
 pub use side_table::{SideTable, TableCell};
 pub use space::Space;
 pub use tlab::Tlab;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

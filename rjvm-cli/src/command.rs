@@ -20,6 +20,7 @@ pub enum Action {
     ListModules,
     DescribeModule(OsString),
     ValidateModules,
+    PrintLayout(OsString),
     MakeHome(PathBuf),
 }
 
@@ -162,6 +163,7 @@ impl Command {
             "-version" | "--version" | "-fullversion" | "--full-version" => self.action = Some(Action::Version(stream)),
             "-Xinternalversion" => self.action = Some(Action::Version(Stream::Output)),
             "-showversion" | "--show-version" => self.show_version = Some(stream),
+            "--print-layout" => self.action = Some(Action::PrintLayout(value("a class name")?)),
             "--list-modules" => self.action = Some(Action::ListModules),
             "-d" | "--describe-module" => self.action = Some(Action::DescribeModule(value("module name")?)),
             "--validate-modules" => {
@@ -195,6 +197,7 @@ pub const NAMES: &[&str] = &[
     "--source",
     "--java-home",
     "--make-home",
+    "--print-layout",
     "--help",
     "--help-extra",
     "-version",

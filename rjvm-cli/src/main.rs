@@ -41,6 +41,7 @@ fn in_vm(jvm: &Jvm, command: &Command) -> Result<i32, embed::Error> {
         Some(Action::Version(stream)) => jvm.show_version(*stream)?,
         Some(Action::ListModules) => jvm.list_modules()?,
         Some(Action::DescribeModule(name)) => jvm.describe_module(&name.to_string_lossy())?,
+        Some(Action::PrintLayout(name)) => print(Stream::Output, jvm.layout_of(&name.to_string_lossy())?),
         // The library validates the modules while it boots, and fails if they conflict.
         Some(Action::ValidateModules) => {}
         _ => return Ok(usage()),
