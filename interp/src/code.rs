@@ -1,0 +1,315 @@
+//! A method's register code, as it lies in its loader's arena.
+
+use std::alloc::Layout;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
+use std::sync::atomic::{AtomicI32, AtomicU32};
+
+use classfile::Bci;
+use loader::{LoaderRef, Method, MethodRef};
+use runtime::{Intrinsic, Leaf, Mutator, Result, vm};
+
+use crate::frame::Pc;
+use crate::isa::{Instruction, Op, Opcode, Reg};
+use crate::translate::{Position, Registers, Source, Style, Translation, translate};
+
+/// How many registers past its last a call may write, since it copies arguments four at a time.
+const OVERRUN: usize = 4;
+/// The calls between two reports of a method that the compiler wanted before its first call, and did not compile.
+const CALLS_BETWEEN_REPORTS: u32 = 10_000;
+
+/// The head of a method's code. After it come the instructions, the sites, the entries and the locals' registers.
+///
+/// A method with no bytecode has one too, with no instructions, so that all calls look alike.
+#[repr(C)]
+pub(crate) struct Code {
+    method: u32,
+    /// The address of the method's [`Style::Resumable`] code, once there is some.
+    resumable: AtomicU32,
+    bytecode: &'static [u8],
+    pub leaf: Option<Leaf>,
+    /// The head of the list of reference maps.
+    pub maps: AtomicU32,
+    /// The calls that the countdown has been given so far.
+    granted: AtomicU32,
+    /// The offset at which the prologue ends.
+    body: u32,
+    length: u32,
+    site_count: u32,
+    entry_count: u32,
+    local_count: u32,
+    pub registers: Registers,
+    pub style: Style,
+    /// The calls that are left until the compiler hears of the method.
+    countdown: AtomicI32,
+    frame_bytes: u32,
+    /// The address at which a call starts.
+    entry: AtomicU32,
+    /// The instruction that an outermost frame returns to.
+    exit: u32,
+    /// The instruction that hands a call to another engine. A frame that is at it holds only its arguments.
+    outside: u32,
+}
+
+/// Moves `value` into a loader's arena, and gives its address.
+pub(crate) fn put<T>(holder: LoaderRef, value: T) -> u32 {
+    let place = holder.alloc(Layout::new::<T>()).cast::<T>();
+    // SAFETY: the memory is fresh, and fits a `T`.
+    unsafe { place.write(value) };
+    place.as_ptr() as usize as u32
+}
+
+impl Code {
+    /// # Safety
+    ///
+    /// `address` came from [`Code::address`], and the method's class is still loaded.
+    #[inline(always)]
+    pub unsafe fn at(address: u32) -> &'static Code {
+        // SAFETY: by the caller's promise.
+        unsafe { &*(address as usize as *const Code) }
+    }
+
+    #[inline(always)]
+    pub fn address(&self) -> u32 {
+        std::ptr::from_ref(self) as usize as u32
+    }
+
+    /// The method's code, if it has been made.
+    #[inline(always)]
+    pub fn existing(method: MethodRef) -> Option<&'static Code> {
+        // SAFETY: only `create` writes the slot, with code that lives as long as the method.
+        unsafe { method.slots.interpreted.load(Acquire).cast::<Code>().as_ref() }
+    }
+
+    /// The code of a method that is not abstract. This is a safepoint only if it throws.
+    #[inline]
+    pub fn of(m: &mut Mutator, method: MethodRef, style: Style) -> Result<&'static Code> {
+        Code::existing(method).map_or_else(|| Code::create(m, method, style), Ok)
+    }
+
+    #[cold]
+    fn create(m: &mut Mutator, method: MethodRef, style: Style) -> Result<&'static Code> {
+        let code = Code::build(m, method, style)?;
+        let fresh = std::ptr::from_ref(code).cast_mut().cast();
+        if method.slots.interpreted.compare_exchange(std::ptr::null_mut(), fresh, SeqCst, Acquire).is_ok() {
+            code.choose_entry();
+        }
+        Ok(Code::existing(method).unwrap_or(code))
+    }
+
+    /// The method's code for deoptimised frames. This is a safepoint only if it throws.
+    pub fn resumable(&self, m: &mut Mutator) -> Result<&'static Code> {
+        if let Some(code) = self.existing_resumable() {
+            return Ok(code);
+        }
+        let code = Code::build(m, self.method(), Style::Resumable)?;
+        let _ = self.resumable.compare_exchange(0, code.address(), AcqRel, Acquire);
+        Ok(self.existing_resumable().unwrap_or(code))
+    }
+
+    pub fn existing_resumable(&self) -> Option<&'static Code> {
+        // SAFETY: the address is that of code for the same method.
+        Some(self.resumable.load(Acquire)).filter(|&address| address != 0).map(|address| unsafe { Code::at(address) })
+    }
+
+    fn build(m: &mut Mutator, method: MethodRef, style: Style) -> Result<&'static Code> {
+        let leaf = Intrinsic::leaf_of(method);
+        let Some(body) = method.code() else {
+            let stub = Translation::empty(method.argument_kinds().len() as u16, style);
+            return Ok(Code::install(method, &[], leaf, &stub));
+        };
+        let source = Source {
+            code: &body,
+            pool: method.class().pool().file().pool(),
+            descriptor: method.descriptor_bytes(),
+            is_static: method.is_static(),
+            is_synchronized: method.is_synchronized(),
+            has_leaf: leaf.is_some(),
+        };
+        match translate(source, style) {
+            Ok(translation) => Ok(Code::install(method, body.bytes, leaf, &translation)),
+            Err(error) => Err(m.throw_new("java/lang/VerifyError", format_args!("'{method}' cannot run: {error}"))),
+        }
+    }
+
+    fn install(method: MethodRef, bytecode: &'static [u8], leaf: Option<Leaf>, from: &Translation) -> &'static Code {
+        let Translation { words, sites, entries, locals, .. } = from;
+        let size = size_of::<Code>() + from.size() + size_of_val(&sites[..]) + size_of_val(&entries[..]);
+        let layout = Layout::from_size_align(size + size_of_val(&locals[..]), align_of::<Code>());
+        let place = method.class().holder().alloc(layout.expect("a method's size is limited")).cast::<Code>();
+        let calls = match vm().compiler() {
+            Some(compiler) if !words.is_empty() => compiler.thresholds().calls.min(i32::MAX as u32),
+            _ => i32::MAX as u32,
+        };
+        let is_handle_call = Intrinsic::of(method).is_some_and(Intrinsic::is_handle_call);
+        let head = Code {
+            method: method.address(),
+            resumable: AtomicU32::new(0),
+            bytecode,
+            leaf,
+            maps: AtomicU32::new(0),
+            granted: AtomicU32::new(calls),
+            body: from.body,
+            length: words.len() as u32,
+            site_count: sites.len() as u32,
+            entry_count: entries.len() as u32,
+            local_count: locals.len() as u32,
+            registers: from.registers,
+            style: from.style,
+            countdown: AtomicI32::new(calls as i32),
+            frame_bytes: ((usize::from(from.registers.count) + OVERRUN) * size_of::<runtime::Slot>()) as u32,
+            entry: AtomicU32::new(0),
+            exit: Opcode::new(Op::Exit, 0).0.into(),
+            outside: Opcode::new(if is_handle_call { Op::Redirect } else { Op::Outside }, 0).0.into(),
+        };
+        // SAFETY: the memory is fresh, and has room for the head and the four tables, in falling order of alignment.
+        let code: &'static Code = unsafe {
+            unsafe fn append<T: Copy, U>(to: *mut T, items: &[T]) -> *mut U {
+                // SAFETY: the caller has made room.
+                unsafe { to.copy_from_nonoverlapping(items.as_ptr(), items.len()) };
+                to.wrapping_add(items.len()).cast()
+            }
+            place.write(head);
+            append::<_, ()>(append(append(append(place.add(1).as_ptr().cast(), words), sites), entries), locals);
+            place.as_ref()
+        };
+        code.entry.store(code.first_entry().address(), Relaxed);
+        code
+    }
+
+    fn first_entry(&self) -> Pc {
+        let is_compiled = !self.method().slots.compiled.load(SeqCst).is_null();
+        if is_compiled || self.length == 0 { self.outside() } else { self.pc(0) }
+    }
+
+    /// Sends calls to the method's compiled code if it has some, and otherwise to its instructions.
+    pub fn choose_entry(&self) {
+        // The second look catches a change that another thread made, and announced, in between.
+        while self.entry.load(SeqCst) != self.first_entry().address() {
+            self.entry.store(self.first_entry().address(), SeqCst);
+        }
+    }
+
+    #[inline(always)]
+    pub fn method(&self) -> MethodRef {
+        // SAFETY: a method lives as long as its code.
+        unsafe { Method::from_address(self.method) }
+    }
+
+    #[inline(always)]
+    pub fn frame_bytes(&self) -> usize {
+        self.frame_bytes as usize
+    }
+
+    #[inline(always)]
+    pub fn entry(&self) -> Pc {
+        // SAFETY: only addresses of this code's instructions are stored.
+        unsafe { Pc::new(self.entry.load(Relaxed)) }
+    }
+
+    /// See the field.
+    #[inline(always)]
+    pub fn exit(&self) -> Pc {
+        // SAFETY: the field is an instruction.
+        unsafe { Pc::new(&raw const self.exit as usize as u32) }
+    }
+
+    /// See the field.
+    #[inline(always)]
+    pub fn outside(&self) -> Pc {
+        // SAFETY: the field is an instruction.
+        unsafe { Pc::new(&raw const self.outside as usize as u32) }
+    }
+
+    /// The address of the word at `offset`.
+    #[inline(always)]
+    pub fn pc(&self, offset: usize) -> Pc {
+        // SAFETY: the instructions follow the head, and all offsets come from them.
+        unsafe { Pc::new(self.address() + (size_of::<Code>() + 4 * offset) as u32) }
+    }
+
+    /// The inverse of [`Code::pc`], or `None` before the first instruction.
+    #[inline]
+    pub fn offset(&self, pc: Pc) -> Option<usize> {
+        pc.address().checked_sub(self.pc(0).address()).map(|bytes| bytes as usize / 4)
+    }
+
+    /// Whether `pc` is past the prologue, so that the method's lock is held and its handlers apply.
+    pub fn is_in_body(&self, pc: Pc) -> bool {
+        pc >= self.pc(self.body as usize)
+    }
+
+    fn table<T, Before>(&self, before: &[Before], length: u32) -> &'static [T] {
+        // SAFETY: `install` wrote the tables one after the other.
+        unsafe { std::slice::from_raw_parts(before.as_ptr_range().end as usize as *const T, length as usize) }
+    }
+
+    pub fn words(&self) -> &'static [AtomicU32] {
+        self.table(std::slice::from_ref(self), self.length)
+    }
+
+    fn sites(&self) -> &'static [Position] {
+        self.table(self.words(), self.site_count)
+    }
+
+    /// Where the code can be entered from outside.
+    pub fn entries(&self) -> &'static [Position] {
+        self.table(self.sites(), self.entry_count)
+    }
+
+    /// See [`Translation::locals`].
+    pub fn locals(&self) -> &'static [Reg] {
+        self.table(self.entries(), self.local_count)
+    }
+
+    pub fn is_profiling(&self) -> bool {
+        self.style != Style::Fast
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = Instruction<'static>> + use<> {
+        crate::isa::instructions(self.words(), self.is_profiling())
+    }
+
+    #[inline]
+    pub fn instruction(&self, pc: Pc) -> Instruction<'static> {
+        Instruction::at(self.words(), self.offset(pc).expect("the address of an instruction"), self.is_profiling())
+    }
+
+    /// The bytecode offset of the instruction that contains `pc`.
+    pub fn bci(&self, pc: Pc) -> Bci {
+        self.offset(pc).map_or(Bci(0), |offset| Position::bci_at(self.sites(), offset))
+    }
+
+    /// The bytecode instruction at `bci`.
+    pub fn bytecode(&self, bci: Bci) -> classfile::Instruction<'static> {
+        classfile::bytecode::decode(self.bytecode, bci).expect("the translator has read it").0
+    }
+
+    /// Where to go on at a handler, at a counted loop's header or, in resumable code, anywhere.
+    pub fn entry_at(&self, bci: Bci) -> Pc {
+        self.pc(Position::offset_of(self.entries(), bci).expect("the translator records each reachable entry"))
+    }
+
+    /// Counts a call, and says whether [`Code::take_report`] is due. Threads that race may lose counts.
+    #[inline(always)]
+    pub fn count_call(&self) -> bool {
+        let left = self.countdown.load(Relaxed).wrapping_sub(1);
+        self.countdown.store(left, Relaxed);
+        left < 0
+    }
+
+    /// Whether the countdown has run out. If so it starts again, with `calls`.
+    pub fn take_report(&self, calls: u32) -> bool {
+        let is_due = self.countdown.load(Relaxed) < 0;
+        if is_due {
+            let calls = if calls == 0 { CALLS_BETWEEN_REPORTS } else { calls.min(i32::MAX as u32) };
+            self.granted.store(self.invocations().saturating_add(calls), Relaxed);
+            self.countdown.store(calls as i32, Relaxed);
+        }
+        is_due && self.length != 0
+    }
+
+    pub fn invocations(&self) -> u32 {
+        let count = i64::from(self.granted.load(Relaxed)) - i64::from(self.countdown.load(Relaxed));
+        count.clamp(0, u32::MAX.into()) as u32
+    }
+}

@@ -1,0 +1,317 @@
+//! The handlers: one function for each variant of each instruction, which ends by jumping to the next one's.
+//!
+//! All have one signature, so the interpreter's state stays in the argument registers. None keeps anything on the OS
+//! stack, so the optimiser makes each last call a jump. Whatever is rare, or can reach a safepoint, is in [`slow`].
+//!
+//! An [`Exec`] exists only while its handler runs an instruction of its format in an open frame of verified code.
+//! That is what the `unsafe` blocks of this module rest on.
+
+mod arithmetic;
+mod calls;
+mod control;
+mod objects;
+mod value;
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Rem, Sub};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use heap::{Direct, Layout};
+use runtime::{Mutator, Slot};
+
+use crate::frame::{Frame, Pc};
+use crate::isa::{Format, Op, Opcode, Reg, for_each_op};
+use crate::run::Run;
+use crate::slow;
+use value::{Boolean, Reference, Value};
+
+/// The fourth argument register. On x86-64 shifts need it, so it carries nothing but the slow path to take.
+type Spare = MaybeUninit<usize>;
+
+type Handler = unsafe extern "C" fn(Pc, Frame, Slot, Spare, *mut Mutator, &'static Table, f32, f64) -> Slot;
+
+/// The handler of each opcode.
+#[repr(C)]
+pub(crate) struct Table([Handler; Opcode::COUNT]);
+
+/// The state that one handler passes to the next.
+#[derive(Clone, Copy)]
+struct Machine {
+    pc: Pc,
+    frame: Frame,
+    integer: Slot,
+    thread: *mut Mutator,
+    table: &'static Table,
+    single: f32,
+    double: f64,
+}
+
+thread_local! {
+    /// Without sibling calls, a handler leaves the next one's state here, and returns to [`start`].
+    static PARKED: Cell<Option<(Machine, Opcode)>> = const { Cell::new(None) };
+}
+
+/// Defines a [`Handler`], whose body sees its state as a [`Machine`].
+macro_rules! handler {
+    ($(#[$attribute:meta])* fn $name:ident[$($generics:tt)*]($machine:ident, $spare:pat) $body:block) => {
+        $(#[$attribute])*
+        unsafe extern "C" fn $name<$($generics)*>(
+            pc: Pc, frame: Frame, integer: Slot, $spare: Spare, thread: *mut Mutator, table: &'static Table,
+            single: f32, double: f64,
+        ) -> Slot {
+            let $machine = Machine { pc, frame, integer, thread, table, single, double };
+            $body
+        }
+    };
+}
+
+impl Machine {
+    #[inline(always)]
+    fn call(self, handler: Handler, spare: Spare) -> Slot {
+        // SAFETY: every caller picks a handler that suits the instruction at `pc`.
+        unsafe { handler(self.pc, self.frame, self.integer, spare, self.thread, self.table, self.single, self.double) }
+    }
+
+    #[inline(always)]
+    fn handler(self, opcode: Opcode) -> Handler {
+        // SAFETY: the table has an entry for every opcode that the translator or the linker writes.
+        unsafe { *self.table.0.get_unchecked(usize::from(opcode.0)) }
+    }
+
+    /// Runs the instruction at `pc` as if it had this opcode.
+    #[inline(always)]
+    fn dispatch(self, opcode: Opcode) -> Slot {
+        if cfg!(loop_dispatch) {
+            PARKED.set(Some((self, opcode)));
+            return 0;
+        }
+        self.call(self.handler(opcode), Spare::uninit())
+    }
+
+    #[inline(always)]
+    fn go(mut self, pc: Pc) -> Slot {
+        self.pc = pc;
+        self.dispatch(pc.opcode())
+    }
+
+    #[inline(always)]
+    fn slowly(self, path: slow::Path) -> Slot {
+        self.call(slow_path, Spare::new(path as usize))
+    }
+
+    #[inline(always)]
+    fn thread<'a>(self) -> &'a mut Mutator {
+        // SAFETY: `start` was given the thread's mutator, and no handler holds two of these at once.
+        unsafe { &mut *self.thread }
+    }
+
+    #[inline(always)]
+    fn must_poll(self) -> bool {
+        self.thread().poll.load(Relaxed) != 0
+    }
+}
+
+handler! {
+    #[cold]
+    #[inline(never)]
+    fn slow_path[](machine, spare) {
+        // SAFETY: `Machine::slowly` passed a path, and while handlers run the newest activation is their run.
+        let (path, run) = unsafe {
+            (std::mem::transmute::<Spare, slow::Path>(spare), &*machine.thread().activation.cast::<Run>())
+        };
+        run.accumulator.set(machine.integer);
+        run.stop_at(machine.thread(), machine.frame, machine.pc);
+        let opcode = slow::take(machine.thread(), run, path);
+        let frame = run.frame.get().unwrap_or(machine.frame);
+        Machine { pc: run.pc.get(), frame, integer: run.accumulator.get(), ..machine }.dispatch(opcode)
+    }
+}
+
+handler! {
+    fn unlinked[](machine, _) {
+        machine.slowly(slow::link)
+    }
+}
+
+handler! {
+    #[inline(never)]
+    fn outlined[L: Layout, const OP: usize, const P: bool, const V: usize, F: FnOnce(Exec<L, OP, P, V>) -> Slot](machine, _) {
+        const { assert!(size_of::<F>() == 0) };
+        // SAFETY: `Exec::aside` had a value of this type, which has no contents.
+        let rest: F = unsafe { std::mem::zeroed() };
+        rest(Exec(machine, PhantomData))
+    }
+}
+
+/// Runs instructions from `pc`, after the slow path `first` if there is one, until one leaves the interpreter.
+///
+/// # Safety
+///
+/// `frame` is open and in the state that `pc` expects, and the thread's newest activation is a [`Run`].
+#[inline(always)]
+pub(crate) unsafe fn start(
+    m: &mut Mutator,
+    table: &'static Table,
+    frame: Frame,
+    pc: Pc,
+    first: Option<slow::Path>,
+) -> Slot {
+    let machine = Machine { pc, frame, integer: frame.get(Reg(0)), thread: m, table, single: 0.0, double: 0.0 };
+    let mut result = first.map_or_else(|| machine.go(pc), |path| machine.slowly(path));
+    while cfg!(loop_dispatch)
+        && let Some((machine, opcode)) = PARKED.take()
+    {
+        result = machine.call(machine.handler(opcode), Spare::uninit());
+    }
+    result
+}
+
+/// The interpreter at an instruction of row `OP` and variant `V`, in code that is profiling if `P` is set.
+struct Exec<L, const OP: usize, const P: bool, const V: usize>(Machine, PhantomData<L>);
+
+impl<L: Layout, const OP: usize, const P: bool, const V: usize> Exec<L, OP, P, V> {
+    const FORMAT: &'static Format = Op::ALL[OP].format();
+    /// Where the words start, where the counters do, and where any tail does, in bytes.
+    const WORDS: usize = 4 * Self::FORMAT.head();
+    const COUNTERS: usize = 4 * Self::FORMAT.first_counter();
+    const LENGTH: usize = 4 * Self::FORMAT.length(P);
+
+    #[inline(always)]
+    fn operand(&self, index: usize) -> u16 {
+        self.0.pc.read(2 + 2 * index)
+    }
+
+    /// The register that an operand names.
+    #[inline(always)]
+    fn register(&self, index: usize) -> Slot {
+        self.0.frame.get(Reg(self.operand(index)))
+    }
+
+    /// The value of an operand, from its accumulator if this is the variant for that.
+    #[inline(always)]
+    fn input<T: Value>(&self, index: usize) -> T {
+        if V == index + 1 { T::from_accumulator(&self.0) } else { T::from_slot(self.register(index)) }
+    }
+
+    #[inline(always)]
+    fn word<T: Copy>(&self, index: usize) -> T {
+        self.0.pc.read(Self::WORDS + 4 * index)
+    }
+
+    /// The word that is `bytes` into the instruction, for counting.
+    #[inline(always)]
+    fn cell(&self, bytes: usize) -> &'static AtomicU32 {
+        // SAFETY: code is made of atomic words.
+        unsafe { AtomicU32::from_ptr(self.0.pc.offset(bytes as isize).as_ptr()) }
+    }
+
+    #[inline(always)]
+    fn counter(&self, index: usize) -> &'static AtomicU32 {
+        self.cell(Self::COUNTERS + 4 * index)
+    }
+
+    #[inline(always)]
+    fn count(&self, index: usize) {
+        if P {
+            crate::profile::bump(self.counter(index));
+        }
+    }
+
+    #[inline(always)]
+    fn next(self) -> Slot {
+        self.0.go(self.0.pc.offset(Self::LENGTH as isize))
+    }
+
+    #[inline(always)]
+    fn write<T: Value>(&mut self, value: T) {
+        self.0.frame.set(Reg(self.operand(0)), value.to_slot());
+        value.accumulate(&mut self.0);
+    }
+
+    /// Writes the result, and goes on.
+    #[inline(always)]
+    fn produce<T: Value>(mut self, value: T) -> Slot {
+        self.write(value);
+        self.next()
+    }
+
+    #[inline(always)]
+    fn slowly(self, path: slow::Path) -> Slot {
+        self.0.slowly(path)
+    }
+
+    /// Goes on in another function, so that the usual case does not pay for the registers that `rest` needs.
+    #[inline(always)]
+    fn aside<F: FnOnce(Self) -> Slot>(self, _rest: F) -> Slot {
+        self.0.call(outlined::<L, OP, P, V, F>, Spare::uninit())
+    }
+
+    #[inline(always)]
+    fn nothing(self) -> Slot {
+        self.next()
+    }
+
+    #[inline(always)]
+    fn exit(self) -> Slot {
+        self.0.integer
+    }
+}
+
+/// The handlers for one layout, of profiling code if `P` is set.
+pub(crate) struct Handlers<L, const P: bool>(PhantomData<L>);
+
+macro_rules! define_handlers {
+    ($($name:ident $text:literal $format:ident => $method:ident $(::<$($generic:tt),*>)? ($($argument:expr),*);)*) => {
+        #[allow(non_snake_case, reason = "each is named for its row")]
+        mod rows {
+            use super::*;
+
+            $(handler! {
+                fn $name[L: Layout, const P: bool, const V: usize](machine, _) {
+                    Exec::<L, { Op::$name as usize }, P, V>(machine, PhantomData).$method $(::<$($generic),*>)? ($($argument),*)
+                }
+            })*
+
+            impl<L: Layout, const P: bool> Handlers<L, P> {
+                pub const TABLE: &'static Table = &{
+                    let mut table = [unlinked as Handler; Opcode::COUNT];
+                    $(
+                        // Rows that do not depend on the layout, or on profiling, share their handlers.
+                        let format = Op::$name.format();
+                        let variants = match (format.uses_heap, format.uses_profile) {
+                            (false, false) => define_handlers!(variants $name, Direct, false),
+                            (false, true) => define_handlers!(variants $name, Direct, P),
+                            (true, false) => define_handlers!(variants $name, L, false),
+                            (true, true) => define_handlers!(variants $name, L, P),
+                        };
+                        fill(&mut table, Op::$name, variants);
+                    )*
+                    Table(table)
+                };
+            }
+        }
+    };
+    (variants $name:ident, $layout:ty, $profiling:tt) => {
+        [
+            $name::<$layout, $profiling, 0> as Handler,
+            $name::<$layout, $profiling, 1>,
+            $name::<$layout, $profiling, 2>,
+            $name::<$layout, $profiling, 3>,
+        ]
+    };
+}
+for_each_op!(define_handlers);
+
+/// Enters the variants that a row has. The others are never compiled.
+const fn fill(table: &mut [Handler; Opcode::COUNT], op: Op, variants: [Handler; Opcode::VARIANTS]) {
+    let mut variant = 0;
+    while variant < Opcode::VARIANTS {
+        if op.format().variants >> variant & 1 != 0 {
+            table[Opcode::new(op, variant).0 as usize] = variants[variant];
+        }
+        variant += 1;
+    }
+}

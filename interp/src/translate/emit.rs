@@ -1,0 +1,134 @@
+//! Encodes instructions, and keeps track of which registers the accumulators repeat.
+
+use classfile::Bci;
+
+use super::{Position, UNUSED};
+use crate::isa::{Bank, Control, Op, Opcode, Reg, Role};
+
+pub(super) struct Emitter {
+    words: Vec<u32>,
+    sites: Vec<Position>,
+    profiling: bool,
+    /// For each bank, the register whose value it has.
+    accumulators: [Reg; 3],
+    /// The last instruction, if it has a result and only it leads here: its offset, and the result's bank.
+    producer: Option<(usize, Bank)>,
+    /// The bytecode instruction being translated.
+    pub bci: Bci,
+}
+
+impl Emitter {
+    pub fn new(bytecode_length: usize, profiling: bool) -> Self {
+        Self {
+            words: Vec::with_capacity(2 * bytecode_length + 8),
+            sites: Vec::with_capacity(bytecode_length / 3 + 1),
+            profiling,
+            // A call leaves the first argument in the integer accumulator.
+            accumulators: [Reg(0), UNUSED, UNUSED],
+            producer: None,
+            bci: Bci(0),
+        }
+    }
+
+    pub fn offset(&self) -> u32 {
+        self.words.len() as u32
+    }
+
+    /// Notes that control can get here from elsewhere.
+    pub fn join(&mut self) {
+        self.accumulators = [UNUSED; 3];
+        self.producer = None;
+    }
+
+    /// Records that the code from here on belongs to the current bytecode instruction.
+    pub fn record_site(&mut self) {
+        let site = Position { offset: self.offset(), bci: self.bci };
+        match self.sites.last_mut() {
+            Some(last) if last.offset == site.offset => *last = site,
+            _ => self.sites.push(site),
+        }
+    }
+
+    /// Emits an instruction in the variant that reads an accumulator, if one has an operand. Missing words are zero.
+    pub fn emit(&mut self, op: Op, operands: &[u16], words: &[u32]) {
+        let format = op.format();
+        let mut variant = 0;
+        for (index, (role, &operand)) in format.operands.iter().zip(operands).enumerate() {
+            let bank = match *role {
+                Role::In(bank) => bank,
+                Role::Object | Role::Copied => Bank::Integer,
+                _ => continue,
+            };
+            if self.accumulators[bank as usize].0 == operand && format.variants & (2 << index) != 0 {
+                variant = index + 1;
+            }
+        }
+        self.emit_variant(op, variant, operands, words);
+    }
+
+    pub fn emit_variant(&mut self, op: Op, variant: usize, operands: &[u16], words: &[u32]) {
+        let format = op.format();
+        let start = self.words.len();
+        if format.observable {
+            self.record_site();
+        }
+        let opcode = Opcode::new(op, variant);
+        let opcode = if format.links { opcode.unlinked() } else { opcode };
+        // Appending a fixed number of words and cutting back is quicker than a call to fill memory.
+        self.words.extend_from_slice(&[opcode.0.into(), 0, 0, 0, 0, 0, 0, 0]);
+        self.words.truncate(start + op.length(self.profiling));
+        let instruction = &mut self.words[start..];
+        for (index, &operand) in (1..).zip(operands) {
+            instruction[index / 2] |= u32::from(operand) << (index % 2 * 16);
+        }
+        for (index, &word) in (format.head()..).zip(words) {
+            instruction[index] = word;
+        }
+
+        if format.control == Control::Calls {
+            self.accumulators = [UNUSED; 3];
+        } else if format.collects {
+            self.accumulators[Bank::Integer as usize] = UNUSED;
+        }
+        self.producer = None;
+        if let Some(&Role::Out(bank)) = format.operands.first() {
+            self.producer = Some((start, bank));
+            self.define(Reg(operands[0]), bank);
+        }
+    }
+
+    fn define(&mut self, register: Reg, bank: Bank) {
+        self.accumulators = self.accumulators.map(|held| if held == register { UNUSED } else { held });
+        self.accumulators[bank as usize] = register;
+    }
+
+    /// Makes the last instruction write `to`, if it writes `from`.
+    pub fn retarget(&mut self, from: Reg, to: Reg) -> bool {
+        let Some((offset, bank)) = self.producer else { return false };
+        let first = &mut self.words[offset];
+        if *first >> 16 != u32::from(from.0) {
+            return false;
+        }
+        *first = *first & 0xffff | u32::from(to.0) << 16;
+        self.define(to, bank);
+        true
+    }
+
+    /// Adds a word to the tail of the last instruction.
+    pub fn append(&mut self, word: u32) {
+        self.words.push(word);
+    }
+
+    pub fn patch(&mut self, offset: u32, word: u32) {
+        self.words[offset as usize] = word;
+    }
+
+    pub fn finish(&mut self) -> (Vec<u32>, Vec<Position>) {
+        (std::mem::take(&mut self.words), std::mem::take(&mut self.sites))
+    }
+}
+
+/// The two words of a 64-bit immediate.
+pub(super) fn halves(value: i64) -> [u32; 2] {
+    [value as u32, (value >> 32) as u32]
+}
