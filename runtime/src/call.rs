@@ -70,6 +70,14 @@ unsafe fn native_roots(activation: *mut Activation, visit: &mut dyn FnMut(*mut u
 }
 
 impl Mutator {
+    /// How many native methods are running on this stack.
+    pub(crate) fn native_frame_count(&self) -> usize {
+        // SAFETY: the records of this stack's chain are in place.
+        let record = |activation: *mut Activation| unsafe { activation.as_ref() };
+        let chain = std::iter::successors(record(self.activation), |activation| record(activation.previous));
+        chain.filter(|activation| std::ptr::eq(activation.kind, &NATIVE_FRAME)).count()
+    }
+
     /// Calls exactly `method`, after initialising its class if it is static.
     ///
     /// # Panics

@@ -129,6 +129,11 @@ pub trait Compiler: Send + Sync {
     /// `locals` and `lock` are as in a [`FrameState`] at the header that `entry` was given for.
     unsafe fn enter_loop(&self, m: &mut Mutator, entry: LoopEntry, locals: &[Slot], lock: u32) -> Result<Slot>;
 
+    /// How long it has spent compiling, if it keeps count.
+    fn total_time(&self) -> Option<std::time::Duration> {
+        None
+    }
+
     /// Reports the references that the compiler holds outside frames. The world is stopped.
     fn roots(&self, _visit: &mut dyn FnMut(*mut u32)) {}
 

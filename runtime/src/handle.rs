@@ -40,11 +40,11 @@ impl Handle {
     }
 }
 
-/// A position in a thread's local handles.
+/// A position in a stack's local handles. It counts from their start, which moves when a continuation does.
 #[derive(Clone, Copy)]
 pub struct HandleMark {
-    top: *mut u32,
-    floor: *mut u32,
+    top: usize,
+    floor: usize,
 }
 
 /// The local handles of one stack.
@@ -52,8 +52,8 @@ pub(crate) struct Locals {
     base: *mut u32,
     end: *mut u32,
     top: Cell<*mut u32>,
-    /// Where the innermost scope starts.
-    floor: *mut u32,
+    /// Where the innermost scope starts, in bytes from `base`.
+    floor: usize,
 }
 
 impl Locals {
@@ -64,7 +64,16 @@ impl Locals {
     ///
     /// `base` points to `CAPACITY` slots that outlive the value.
     pub(crate) unsafe fn new(base: *mut u32) -> Locals {
-        Locals { base, end: base.wrapping_add(Self::CAPACITY), top: Cell::new(base), floor: base }
+        Locals { base, end: base.wrapping_add(Self::CAPACITY), top: Cell::new(base), floor: 0 }
+    }
+
+    /// The unused room, for a stack that runs while this one is suspended.
+    pub(crate) fn rest(&self) -> Locals {
+        Locals { base: self.top.get(), end: self.end, top: self.top.clone(), floor: 0 }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.top.get() == self.base
     }
 
     pub(crate) fn for_each_root(&self, visit: &mut dyn FnMut(*mut u32)) {
@@ -127,7 +136,7 @@ impl Mutator {
     #[inline(always)]
     pub fn open_scope(&mut self) -> HandleMark {
         let locals = &mut self.stack.locals;
-        let mark = HandleMark { top: locals.top.get(), floor: locals.floor };
+        let mark = HandleMark { top: locals.top.get().addr() - locals.base.addr(), floor: locals.floor };
         locals.floor = mark.top;
         mark
     }
@@ -135,7 +144,7 @@ impl Mutator {
     /// Releases the local handles made since `mark`.
     #[inline(always)]
     pub fn close_scope(&mut self, mark: HandleMark) {
-        self.stack.locals.top.set(mark.top);
+        self.stack.locals.top.set(self.stack.locals.base.wrapping_byte_add(mark.top));
         self.stack.locals.floor = mark.floor;
     }
 
@@ -174,7 +183,7 @@ impl Mutator {
         // SAFETY: the handle and every slot from `floor` to `top` are inside the area.
         unsafe {
             handle.0.write(0);
-            while top > locals.floor && top.sub(1).read() == 0 {
+            while top > locals.base.byte_add(locals.floor) && top.sub(1).read() == 0 {
                 top = top.sub(1);
             }
         }
@@ -285,6 +294,10 @@ impl Global {
 }
 
 impl WeakGlobal {
+    pub(crate) fn get<'gc>(&self, m: &'gc Mutator) -> Option<Ref<'gc>> {
+        m.read_root(self.0)
+    }
+
     /// A local handle to the object, unless it has been collected.
     pub fn upgrade(&self, m: &Mutator) -> Option<Handle> {
         self.0.get().map(|raw| m.push_local(raw))

@@ -21,6 +21,11 @@ impl Jdk {
         let release = object.file().map_or(0, |file| u32::from(file.version().major) - 44);
         Jdk { home, release }
     }
+
+    /// Whether the library lets a virtual thread leave its carrier while it holds a monitor or waits for one.
+    pub(crate) fn unmounts_at_monitors(&self) -> bool {
+        self.release >= 24
+    }
 }
 
 const fn inject(class: &'static str, name: &'static str, kind: Kind) -> InjectedField {
@@ -34,6 +39,8 @@ pub(crate) const INJECTED_FIELDS: &[InjectedField] = &[
     inject("java/lang/Class", "vm_signers", Kind::Reference),
     inject("java/lang/Class", "vm_initialization_error", Kind::Reference),
     inject("java/lang/ClassLoader", "vm_data", Kind::Int),
+    inject("jdk/internal/vm/StackChunk", "vm_stack", Kind::Long),
+    inject("jdk/internal/vm/StackChunk", "vm_references", Kind::Reference),
     inject("java/lang/Module", "vm_module", Kind::Int),
     inject("java/lang/invoke/MemberName", "vm_target", Kind::Int),
     inject("java/lang/invoke/MemberName", "vm_index", Kind::Int),

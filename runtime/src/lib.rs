@@ -11,6 +11,7 @@ mod boot;
 mod boxing;
 mod call;
 mod class;
+mod continuation;
 pub mod engine;
 mod exception;
 mod flags;
@@ -39,6 +40,7 @@ mod vm;
 
 pub use call::register_native;
 pub use class::{Definition, class_modifiers};
+pub use continuation::Pinned;
 pub use engine::*;
 pub use exception::{Result, Throw};
 pub use flags::Flag;

@@ -10,6 +10,7 @@ use heap::{LayoutKind, Root, Tlab, mark};
 use loader::{LoaderRef, Symbol};
 use memoffset::offset_of;
 
+use crate::continuation::Link;
 use crate::stack::Stack;
 use crate::thread::Parker;
 use crate::{Activation, LockList, Slot, safepoint, vm};
@@ -61,6 +62,7 @@ pub struct Mutator {
     pub os_id: libc::pid_t,
     pub(crate) layout: LayoutKind,
     pub(crate) stack: Stack,
+    pub(crate) link: Link,
     pub(crate) parker: &'static Parker,
     /// The classes whose supertypes are being loaded, to detect a cycle.
     pub(crate) defining: Vec<(LoaderRef, Symbol)>,
@@ -105,14 +107,23 @@ impl Mutator {
 
     pub(crate) fn attach_with(stack: Stack, parker: &'static Parker) -> Box<Mutator> {
         assert!(CURRENT.get().is_null(), "this thread is already attached");
+        // SAFETY: `gettid` has no preconditions.
+        let os_id = unsafe { libc::gettid() };
+        let mut m = Box::new(Mutator::new(stack, parker, crate::stack::native_limit_of_this_thread(), os_id));
+        CURRENT.set(&raw mut *m);
+        m.register();
+        m
+    }
+
+    #[inline]
+    pub(crate) fn new(stack: Stack, parker: &'static Parker, native_limit: usize, os_id: libc::pid_t) -> Mutator {
         let vm = vm();
-        let native_limit = crate::stack::native_limit_of_this_thread();
-        let mut m = Box::new(Mutator {
+        Mutator {
             jni_functions: vm.natives().jni_functions(),
             tlab: Tlab::default(),
             card_base: vm.heap.card_base(),
             poll: AtomicU32::new(0),
-            state: AtomicU32::new(safepoint::STOPPED),
+            state: AtomicU32::new(safepoint::RUNNING),
             native_limit,
             entry_limit: AtomicUsize::new(native_limit),
             java_top: stack.java_base(),
@@ -125,10 +136,10 @@ impl Mutator {
             blocker: Root::default(),
             scoped_value_cache: Root::default(),
             scratch: [0; 260],
-            // SAFETY: `gettid` has no preconditions.
-            os_id: unsafe { libc::gettid() },
+            os_id,
             layout: vm.layout,
             stack,
+            link: Link::default(),
             parker,
             defining: Vec::new(),
             constructing_exceptions: 0,
@@ -137,10 +148,11 @@ impl Mutator {
             keeps_vm_alive: false,
             hash_state: Cell::new(next_hash_seed()),
             shared: PhantomPinned,
-        });
-        CURRENT.set(&raw mut *m);
-        m.register();
-        m
+        }
+    }
+
+    pub(crate) fn set_current(m: *mut Mutator) {
+        CURRENT.set(m);
     }
 
     /// The calling thread's mutator, or null if it is not attached.
@@ -169,11 +181,20 @@ impl Mutator {
     ///
     /// The thread is stopped, or is the caller.
     pub(crate) unsafe fn for_each_root(&self, visit: &mut dyn FnMut(*mut u32)) {
-        for root in [&self.pending, &self.thread_object, &self.carrier_object, &self.blocker, &self.scoped_value_cache]
-        {
-            visit(root.as_ptr());
+        for stack in self.stacks() {
+            for root in [&stack.thread_object, &stack.carrier_object, &stack.scoped_value_cache] {
+                visit(root.as_ptr());
+            }
+            stack.stack.locals.for_each_root(visit);
+            // SAFETY: the stacks beneath are suspended.
+            unsafe { stack.for_each_stack_root(visit) };
         }
-        self.stack.locals.for_each_root(visit);
+    }
+
+    /// The same for those that stay with this stack when it is parked.
+    pub(crate) unsafe fn for_each_stack_root(&self, visit: &mut dyn FnMut(*mut u32)) {
+        visit(self.pending.as_ptr());
+        visit(self.blocker.as_ptr());
         self.locks.for_each_root(visit);
         // SAFETY: the activations of a stopped thread stay in place.
         unsafe { Activation::for_each_root(self.activation, visit) };
@@ -182,6 +203,9 @@ impl Mutator {
 
 impl Drop for Mutator {
     fn drop(&mut self) {
+        if self.is_continuation() {
+            return;
+        }
         vm().heap.retire(&mut self.tlab);
         self.unregister();
         self.parker.release();

@@ -93,6 +93,10 @@ impl<'gc> Ref<'gc> {
         self.raw
     }
 
+    pub(crate) fn thread(self) -> &'gc Mutator {
+        self.thread
+    }
+
     /// The address of its header.
     #[inline(always)]
     pub fn address(self) -> *mut u8 {

@@ -27,19 +27,30 @@ static THREADS: RwLock<Threads> = RwLock::new(Threads(Vec::new()));
 
 /// Proof that all other threads are stopped. They go on when it is dropped.
 pub struct StoppedWorld {
-    threads: RwLockWriteGuard<'static, Threads>,
+    /// The stack that each thread is on.
+    running: Vec<*mut Mutator>,
+    _list: RwLockWriteGuard<'static, Threads>,
 }
 
 impl StoppedWorld {
-    /// Every attached thread, the caller included, oldest first.
+    /// Every attached thread, the caller included, oldest first. One that carries a continuation is given as that;
+    /// [`Mutator::stacks`] leads to the rest.
     pub fn threads(&self) -> impl Iterator<Item = &Mutator> {
         // SAFETY: listed mutators are alive, and are stopped while `self` exists.
-        self.threads.0.iter().map(|&thread| unsafe { &*thread })
+        self.running.iter().map(|&thread| unsafe { &*thread })
     }
 
     /// The same, for a caller that changes them.
     pub fn thread_pointers(&self) -> &[*mut Mutator] {
-        &self.threads.0
+        &self.running
+    }
+
+    /// Reports every stack that has frames: those of threads, and those of parked continuations. Of the latter only
+    /// the methods can be read, since their references are saved elsewhere.
+    pub fn for_each_stack(&self, visit: &mut dyn FnMut(&Mutator)) {
+        self.threads().flat_map(Mutator::stacks).for_each(&mut *visit);
+        // SAFETY: the world is stopped while `self` exists.
+        unsafe { crate::continuation::for_each_parked(visit) };
     }
 }
 
@@ -49,9 +60,43 @@ impl Drop for StoppedWorld {
     }
 }
 
+/// Asks the stack that an OS thread is on to stop, and returns that stack.
+unsafe fn raise_poll(thread: *mut Mutator) -> *mut Mutator {
+    // SAFETY: the caller passes a listed mutator. A continuation's stays mapped for good, and the fields are atomic.
+    unsafe {
+        let running = Mutator::running_on(thread);
+        if (*running).poll.load(SeqCst) == 0 {
+            (*running).poll.store(1, SeqCst);
+            (*running).entry_limit.store(usize::MAX, SeqCst);
+        }
+        running
+    }
+}
+
+/// Returns the stack on which an OS thread has stopped. It may change stacks first, so each is asked in turn.
+unsafe fn wait_until_stopped(thread: *mut Mutator) -> *mut Mutator {
+    let mut tries = 0_u32;
+    loop {
+        // SAFETY: as in `raise_poll`.
+        unsafe {
+            let running = raise_poll(thread);
+            if (*running).state.load(SeqCst) == STOPPED && Mutator::running_on(thread) == running {
+                return running;
+            }
+        }
+        tries = tries.saturating_add(1);
+        match tries {
+            0..200 => std::hint::spin_loop(),
+            200..2000 => std::thread::yield_now(),
+            _ => std::thread::sleep(Duration::from_micros(50)),
+        }
+    }
+}
+
 impl Mutator {
-    /// Lists a new, stopped mutator, and lets it run.
+    /// Lists a new mutator, and lets it run.
     pub(crate) fn register(&mut self) {
+        self.enter_native();
         THREADS.write().0.push(self);
         self.leave_native();
     }
@@ -90,6 +135,8 @@ impl Mutator {
         self.enter_native();
         // While the list is held here nobody is stopping the world, and whoever does so next sees this thread run.
         let _list = THREADS.read();
+        // A stack that was left while its flag was raised still has it raised.
+        self.lower_poll();
         self.state.store(RUNNING, SeqCst);
     }
 
@@ -126,22 +173,14 @@ impl Mutator {
     /// Runs `work` while all other threads are stopped. It must not reach a safepoint itself.
     pub fn stop_the_world<T>(&mut self, work: impl FnOnce(&mut Mutator, &StoppedWorld) -> T) -> T {
         self.enter_native();
-        let world = StoppedWorld { threads: THREADS.write() };
-        for thread in world.threads() {
-            thread.poll.store(1, SeqCst);
-            thread.entry_limit.store(usize::MAX, SeqCst);
+        let list = THREADS.write();
+        for &thread in &list.0 {
+            // SAFETY: listed mutators are alive.
+            unsafe { raise_poll(thread) };
         }
-        for thread in world.threads() {
-            let mut tries = 0_u32;
-            while thread.state.load(SeqCst) == RUNNING {
-                tries += 1;
-                match tries {
-                    0..200 => std::hint::spin_loop(),
-                    200..2000 => std::thread::yield_now(),
-                    _ => std::thread::sleep(Duration::from_micros(50)),
-                }
-            }
-        }
+        // SAFETY: as above.
+        let running = list.0.iter().map(|&thread| unsafe { wait_until_stopped(thread) }).collect();
+        let world = StoppedWorld { running, _list: list };
         self.lower_poll();
         self.state.store(RUNNING, Relaxed);
         work(self, &world)

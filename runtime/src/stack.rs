@@ -35,33 +35,52 @@ pub(crate) fn native_limit_of_this_thread() -> usize {
         libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
         libc::pthread_attr_destroy(attributes.as_mut_ptr());
     }
-    low as usize + RESERVE + NATIVE_HEADROOM
+    native_limit_above(low as usize)
+}
+
+/// The lowest address that Java code may use on an OS stack that ends at `low`.
+pub(crate) fn native_limit_above(low: usize) -> usize {
+    low + RESERVE + NATIVE_HEADROOM
+}
+
+/// The memory that a Java stack of `java_size` bytes needs.
+pub(crate) fn java_extent(java_size: usize) -> usize {
+    java_size.clamp(MINIMUM_SIZE, MAXIMUM_SIZE).next_multiple_of(4096) + RESERVE
 }
 
 /// The memory of a Java stack and its local handles.
 pub(crate) struct Stack {
-    memory: MmapRaw,
+    /// A continuation's belongs to the pool instead.
+    _memory: Option<MmapRaw>,
+    base: *mut u8,
     java_size: usize,
     pub(crate) locals: Locals,
     /// Whether the limits have been moved into the reserves.
     in_reserve: bool,
 }
 
-// SAFETY: the pointers in `locals` lead only into `memory`, which moves with them.
+// SAFETY: its pointers lead only into memory that moves with it.
 unsafe impl Send for Stack {}
 
 impl Stack {
     pub(crate) fn new(java_size: usize) -> io::Result<Stack> {
-        let java_size = java_size.clamp(MINIMUM_SIZE, MAXIMUM_SIZE).next_multiple_of(4096);
-        let length = java_size + RESERVE + Locals::CAPACITY * size_of::<u32>();
+        let length = java_extent(java_size) + Locals::CAPACITY * size_of::<u32>();
         let memory = MmapRaw::from(MmapOptions::new().len(length).no_reserve_swap().map_anon()?);
+        let base = memory.as_mut_ptr();
         // SAFETY: the mapping has room for the handles after the Java stack, and lives as long as they do.
-        let locals = unsafe { Locals::new(memory.as_mut_ptr().add(java_size + RESERVE).cast()) };
-        Ok(Stack { memory, java_size, locals, in_reserve: false })
+        let stack = unsafe { Stack::within(base, java_size, Locals::new(base.add(java_extent(java_size)).cast())) };
+        Ok(Stack { _memory: Some(memory), ..stack })
+    }
+
+    /// # Safety
+    ///
+    /// `base` points to `java_extent(java_size)` bytes that outlive the value.
+    pub(crate) unsafe fn within(base: *mut u8, java_size: usize, locals: Locals) -> Stack {
+        Stack { _memory: None, base, java_size: java_extent(java_size) - RESERVE, locals, in_reserve: false }
     }
 
     pub(crate) fn java_base(&self) -> *mut Slot {
-        self.memory.as_mut_ptr().cast()
+        self.base.cast()
     }
 
     pub(crate) fn java_limit(&self) -> *mut Slot {

@@ -126,6 +126,12 @@ impl Args {
         Args { first, count }
     }
 
+    /// How many there are.
+    #[inline]
+    pub fn count(self) -> usize {
+        self.count
+    }
+
     /// The address of an argument.
     #[inline]
     pub fn address(self, index: usize) -> *mut Slot {

@@ -47,13 +47,18 @@ impl LockList {
             .filter_map(|&entry| ObjRef::from_raw(entry as u32))
     }
 
+    /// The object of each entry, oldest first.
+    pub fn entered(&self) -> impl Iterator<Item = ObjRef> {
+        self.entries().iter().filter_map(|&entry| ObjRef::from_raw(entry as u32))
+    }
+
     /// Whether `object`'s monitor is held.
     pub fn contains(&self, object: ObjRef) -> bool {
         self.entries().iter().rev().any(|&entry| entry as u32 == object.raw())
     }
 
     #[inline(always)]
-    pub(super) fn newest(&self) -> u64 {
+    pub(crate) fn newest(&self) -> u64 {
         // SAFETY: there is a zero entry below the first.
         unsafe { self.top.sub(1).read() }
     }

@@ -28,6 +28,8 @@ use crate::{Handle, Mutator, Ref, Result, Throw};
 
 /// How often a thread looks at a held monitor before it sleeps. The pauses in between double.
 const SPINS: u32 = 8;
+/// How long a virtual thread that cannot leave its carrier sleeps before it looks at a monitor again.
+const PINNED_PATIENCE: Duration = Duration::from_millis(8);
 
 impl Mutator {
     /// `monitorenter`. It is a safepoint if it has to wait.
@@ -78,7 +80,7 @@ impl Mutator {
     /// Waits for the monitor of `blocker`, and enters it `count` times. A thread that has been in the entry queue
     /// takes it with `PARKED`, because waking it cleared that bit for those behind it.
     fn acquire_blocker(&mut self, mut bits: u32, count: usize) {
-        let (me, parker) = (Waiter(self), self.parker);
+        let me = Waiter(self);
         'acquire: loop {
             let object = self.blocker_object();
             for round in 0..SPINS {
@@ -87,6 +89,8 @@ impl Mutator {
                 }
                 (0..1 << round).for_each(|_| std::hint::spin_loop());
             }
+            self.prepare_to_unmount(0);
+            let object = self.blocker_object();
             let mut queues = Queues::lock(object);
             if object
                 .mark()
@@ -97,21 +101,34 @@ impl Mutator {
             }
             queues.push(Queue::Entry, me);
             drop(queues);
-            self.set_status(Status::Blocked);
-            loop {
-                self.blocked(|| parker.signal.wait(None));
-                if !Queues::lock(self.blocker_object()).contains(Queue::Entry, me) {
-                    break;
-                }
-            }
+            self.wait_in_entry_queue();
             bits = LOCKED | PARKED;
         }
         let entry = u64::from(self.blocker_object().raw().raw());
         self.locks.push(entry);
         (1..count).for_each(|_| self.locks.push(entry | LockList::NESTED));
         self.blocker.set(None);
-        if bits & PARKED != 0 {
+        if self.link.unmounting.take().is_none() && bits & PARKED != 0 {
             self.set_status(Status::Runnable);
+        }
+    }
+
+    /// Returns once the thread is out of the entry queue.
+    fn wait_in_entry_queue(&mut self) {
+        let (me, parker) = (Waiter(self), self.parker);
+        // The thread that is woken in this one's place may be a virtual one that needs this very carrier.
+        let is_impatient = self.link.unmounting.is_none() && self.is_continuation();
+        if self.link.unmounting.is_none() {
+            self.set_status(Status::Blocked);
+        }
+        loop {
+            if !self.unmount_at_monitor(false, None) {
+                self.blocked(|| parker.signal.wait(is_impatient.then(|| Instant::now() + PINNED_PATIENCE)));
+            }
+            let mut queues = Queues::lock(self.blocker_object());
+            if !queues.contains(Queue::Entry, me) || is_impatient && queues.remove(Queue::Entry, me) {
+                return;
+            }
         }
     }
 
@@ -191,19 +208,24 @@ impl Mutator {
             return Err(self.throw_not_owner());
         }
         if self.take_interrupt() {
-            return Err(self.throw_bare("java/lang/InterruptedException"));
+            return Err(self.throw_interrupted(None));
         }
         let deadline = Instant::now().checked_add(Duration::from_millis(millis)).filter(|_| millis != 0);
         let (me, parker) = (Waiter(self), self.parker);
         let raw = self.get(object).raw();
         let count = std::iter::from_fn(|| self.locks.remove(raw)).count();
         self.blocker.set(Some(raw));
-        self.set_status(if millis == 0 { Status::Waiting } else { Status::TimedWaiting });
+        self.prepare_to_unmount(1);
+        if self.link.unmounting.is_none() {
+            self.set_status(if millis == 0 { Status::Waiting } else { Status::TimedWaiting });
+        }
         Queues::lock(self.blocker_object()).push(Queue::Wait, me);
         unlock(self.blocker_object());
 
         let notified = loop {
-            self.blocked(|| parker.signal.wait(deadline));
+            if !self.unmount_at_monitor(true, deadline) {
+                self.blocked(|| parker.signal.wait(deadline));
+            }
             let give_up = self.is_interrupted() || deadline.is_some_and(|deadline| Instant::now() >= deadline);
             let mut queues = Queues::lock(self.blocker_object());
             if !queues.contains(Queue::Wait, me) {
@@ -218,7 +240,7 @@ impl Mutator {
         self.acquire_blocker(LOCKED | PARKED, count);
         // JLS 17.2.4: a thread that was both notified and interrupted must not lose the notification.
         if !notified && self.take_interrupt() {
-            return Err(self.throw_bare("java/lang/InterruptedException"));
+            return Err(self.throw_interrupted(None));
         }
         Ok(())
     }
@@ -235,10 +257,7 @@ impl Mutator {
         }
         let mut queues = Queues::lock(object);
         while let Some(waiter) = queues.pop(Queue::Wait) {
-            // SAFETY: the waiter cannot leave while the bucket is held, and its root is atomic.
-            if let Some(thread) = self.read_root(unsafe { &(*waiter.0).carrier_object }) {
-                thread.set_thread_status(Status::Blocked);
-            }
+            waiter.notify(self);
             queues.push(Queue::Entry, waiter);
             object.mark().fetch_or(PARKED, Relaxed);
             if !all {
@@ -270,7 +289,7 @@ fn unlock(object: Ref<'_>) {
 fn wake_one(object: Ref<'_>) {
     let mut queues = Queues::lock(object);
     object.mark().fetch_and(!PARKED, Relaxed);
-    let parker = queues.pop(Queue::Entry).map(Waiter::parker);
+    let parker = queues.pop(Queue::Entry).and_then(|waiter| waiter.wake(object.thread()));
     drop(queues);
     if let Some(parker) = parker {
         parker.signal.set();

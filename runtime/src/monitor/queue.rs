@@ -15,18 +15,37 @@ use crate::{Mutator, Ref};
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Waiter(pub(super) *const Mutator);
 
-// SAFETY: other threads use only the mutator's `blocker`, which is atomic, and its parker, which is shared.
+// SAFETY: other threads use only the mutator's roots, which are atomic, and what stays fixed while it is in a queue.
 unsafe impl Send for Waiter {}
 
 impl Waiter {
-    fn waits_for(self, object: Ref<'_>) -> bool {
+    /// The waiter's mutator. Callers hold the bucket.
+    fn mutator(&self) -> &Mutator {
         // SAFETY: a thread outlives its time in a queue.
-        unsafe { (*self.0).blocker.get() == Some(object.raw()) }
+        unsafe { &*self.0 }
     }
 
-    pub(super) fn parker(self) -> &'static crate::thread::Parker {
-        // SAFETY: as in `waits_for`; callers hold the bucket.
-        unsafe { (*self.0).parker }
+    fn waits_for(self, object: Ref<'_>) -> bool {
+        match &self.mutator().link.unmounting {
+            Some(unmounting) => object.thread().get(unmounting.object.handle()) == object,
+            None => self.mutator().blocker.get() == Some(object.raw()),
+        }
+    }
+
+    /// Wakes a waiter that is not on a carrier. For any other, returns what to wake once the bucket is free.
+    pub(super) fn wake(self, m: &Mutator) -> Option<&'static crate::thread::Parker> {
+        let Some(unmounting) = &self.mutator().link.unmounting else { return Some(self.mutator().parker) };
+        unmounting.wake(m);
+        None
+    }
+
+    /// Shows a waiter that has been notified as waiting to enter.
+    pub(super) fn notify(self, m: &Mutator) {
+        if let Some(unmounting) = &self.mutator().link.unmounting {
+            unmounting.notify(m);
+        } else if let Some(thread) = m.read_root(&self.mutator().carrier_object) {
+            thread.set_thread_status(crate::thread::Status::Blocked);
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::fence;
 use std::time::{Duration, Instant};
 
 use super::Status;
-use crate::{Mutator, Ref, Result, vm};
+use crate::{Global, Mutator, Ref, Result, Throw, vm};
 
 impl Mutator {
     /// Whether the thread's interrupt flag is set. It stays as it is.
@@ -25,6 +25,31 @@ impl Mutator {
             parker.signal.set();
             parker.permit.set();
         }
+    }
+
+    /// `Thread.stop`: interrupts a `Thread`, and has it throw `exception` where it next sleeps, waits or parks.
+    pub fn stop_thread(&self, thread: Ref<'_>, exception: Ref<'_>) {
+        if let Some(parker) = thread.parker() {
+            *parker.stop.lock() = Some(Global::new(exception));
+            thread.set::<u8>(vm().known.thread_interrupted, 1);
+            self.interrupt(thread);
+        }
+    }
+
+    /// Throws what `Thread.stop` has left for this thread, if anything.
+    pub fn check_stop(&mut self) -> Result<()> {
+        if self.is_interrupted() { self.throw_stop() } else { Ok(()) }
+    }
+
+    fn throw_stop(&mut self) -> Result<()> {
+        let Some(exception) = self.parker.stop.lock().take() else { return Ok(()) };
+        self.take_interrupt();
+        Err(self.throw(exception.handle()))
+    }
+
+    /// Throws what ends an interrupted wait.
+    pub(crate) fn throw_interrupted(&mut self, message: Option<&str>) -> Throw {
+        self.throw_stop().err().unwrap_or_else(|| self.throw_caused("java/lang/InterruptedException", message, None))
     }
 
     /// `LockSupport.unpark`.
@@ -61,7 +86,7 @@ impl Mutator {
         }
         self.set_status(Status::Runnable);
         if self.take_interrupt() {
-            return Err(self.throw_new("java/lang/InterruptedException", "sleep interrupted"));
+            return Err(self.throw_interrupted(Some("sleep interrupted")));
         }
         Ok(())
     }

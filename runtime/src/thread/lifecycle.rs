@@ -4,6 +4,7 @@ use std::sync::mpsc;
 
 use parking_lot::{Condvar, Mutex};
 
+use super::statistics::TOTALS;
 use super::{Parker, Status};
 use crate::stack::{Stack, native_size};
 use crate::{Global, Handle, Mutator, Result, known_method, vm};
@@ -60,6 +61,7 @@ impl Mutator {
         let thread = Some(self.get(thread).raw());
         self.thread_object.set(thread);
         self.carrier_object.set(thread);
+        TOTALS.thread_started();
     }
 
     fn run_thread(&mut self) -> Result<()> {
@@ -140,7 +142,9 @@ impl Mutator {
     fn forget_thread(&mut self) {
         if let Some(thread) = self.read_root(&self.carrier_object) {
             thread.set_parker(None);
+            TOTALS.thread_ended(self.allocated_bytes());
         }
+        self.parker.stop.lock().take();
         self.thread_object.set(None);
         self.carrier_object.set(None);
         if std::mem::take(&mut self.keeps_vm_alive) {

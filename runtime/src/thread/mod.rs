@@ -3,6 +3,7 @@
 mod blocking;
 mod lifecycle;
 mod parker;
+pub mod statistics;
 
 pub(crate) use parker::Parker;
 
@@ -80,15 +81,20 @@ impl Mutator {
         })
     }
 
-    /// Runs `work` with the mutator of a platform `Thread`, unless that is not alive, while the world is stopped.
+    /// Runs `work` with the mutator of a `Thread`, unless that is not alive or not mounted, while the world is stopped.
     pub fn inspect_thread<T>(&mut self, thread: Handle, work: impl FnOnce(&Mutator, &Mutator) -> T) -> Option<T> {
         self.stop_the_world(|m, world| {
             let wanted = Some(m.get(thread).raw());
-            world.threads().find(|other| other.carrier_object.get() == wanted).map(|other| work(m, other))
+            let stack = world.threads().find_map(|other| match other.carrier_object.get() == wanted {
+                true => Some(other.carrier()),
+                false => Some(other).filter(|other| other.is_continuation() && other.thread_object.get() == wanted),
+            });
+            stack.map(|other| work(m, other))
         })
     }
 
     pub(crate) fn set_status(&self, status: Status) {
+        self.count_stall(status);
         if let Some(thread) = self.read_root(&self.carrier_object) {
             thread.set_thread_status(status);
         }

@@ -64,6 +64,9 @@ pub(crate) struct Parker {
     pub(crate) permit: Event,
     /// For monitors and sleep, which must not use up that permit.
     pub(crate) signal: Event,
+    pub(super) stalls: [super::statistics::Stalls; 2],
+    /// What `Thread.stop` wants the thread to throw.
+    pub(super) stop: Mutex<Option<crate::Global>>,
 }
 
 static UNUSED: Mutex<Vec<&'static Parker>> = Mutex::new(Vec::new());
@@ -72,6 +75,7 @@ impl Parker {
     pub(crate) fn acquire() -> &'static Parker {
         let parker = UNUSED.lock().pop().unwrap_or_else(|| Box::leak(Box::default()));
         parker.permit.try_take();
+        parker.stalls.iter().for_each(|stalls| stalls.reset());
         parker
     }
 
