@@ -36,9 +36,9 @@ pub(super) extern "C" fn occurred(env: Env) -> Object {
     env.access(|m| m.root_raw(ObjRef::bits(m.pending.get())).into())
 }
 
-pub(super) extern "C" fn check(env: Env) -> bool {
+pub(super) extern "C" fn check(_: Env) -> bool {
     // SAFETY: this is the thread's own mutator. A collection may change the root, but not whether it is null.
-    unsafe { (*env.0).pending.get().is_some() }
+    unsafe { (*Mutator::current()).pending.get().is_some() }
 }
 
 pub(super) extern "C" fn clear(env: Env) {

@@ -115,19 +115,37 @@ unsafe extern "C" fn attach<const DAEMON: bool>(
 ) -> i32 {
     if Mutator::current().is_null() {
         let arguments = arguments.filter(|arguments| is_supported(arguments.version));
-        let mut m = Mutator::attach();
         let name = arguments.and_then(|arguments| arguments.name.bytes()).map(classfile::mutf8::to_str_lossy);
-        let group = arguments.and_then(|arguments| arguments.group.handle());
-        let adopted = m.adopt_thread(name.as_deref().unwrap_or_default(), group, DAEMON);
-        if adopted.and_then(|()| if name.is_none() { m.scope(number_thread) } else { Ok(()) }).is_err() {
-            m.end_thread();
+        if !attach_this_thread(name.as_deref(), arguments.map(|arguments| arguments.group), DAEMON) {
             return ERROR;
         }
-        Box::leak(m).enter_native();
     }
     // SAFETY: C passes a place for the answer.
     unsafe { out.write(Mutator::current()) };
     OK
+}
+
+/// Attaches a thread that is running C code, and leaves it there. Says whether it could.
+pub(crate) fn attach_this_thread(name: Option<&str>, group: Option<Object>, daemon: bool) -> bool {
+    let mut m = Mutator::attach();
+    let adopted = m.adopt_thread(name.unwrap_or_default(), group.and_then(Object::handle), daemon);
+    if adopted.and_then(|()| if name.is_none() { m.scope(number_thread) } else { Ok(()) }).is_err() {
+        m.end_thread();
+        return false;
+    }
+    Box::leak(m).enter_native();
+    true
+}
+
+/// Undoes [`attach_this_thread`], unless the thread is running a Java method.
+///
+/// # Safety
+/// The thread does not use its `JNIEnv` again.
+pub(crate) unsafe fn detach_this_thread() {
+    // SAFETY: the caller's promise is the same.
+    if let Some(mut m) = unsafe { reclaim() } {
+        m.end_thread();
+    }
 }
 
 /// Gives this thread the next name of the form `Thread-0`.
@@ -155,9 +173,7 @@ unsafe fn reclaim() -> Option<Box<Mutator>> {
 
 unsafe extern "C" fn detach(_: &JavaVm) -> i32 {
     // SAFETY: C does not use the thread's `JNIEnv` again.
-    if let Some(mut m) = unsafe { reclaim() } {
-        m.end_thread();
-    }
+    unsafe { detach_this_thread() };
     if Mutator::current().is_null() { OK } else { ERROR }
 }
 

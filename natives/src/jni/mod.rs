@@ -26,7 +26,7 @@ use std::ptr::null_mut;
 
 pub(crate) use arrays::new_direct_buffer;
 pub(crate) use downcall::call_function;
-pub(crate) use invocation::{invocation_exports, run_attached};
+pub(crate) use invocation::{attach_this_thread, detach_this_thread, invocation_exports, run_attached};
 pub(crate) use lookup::find_function;
 pub(crate) use methods::allocate_instance;
 use runtime::prelude::*;
@@ -43,7 +43,9 @@ macro_rules! export_list {
 }
 pub(crate) use export_list as exports;
 
-/// A `JNIEnv*` as C passes it: that of the calling thread, which is in native code.
+/// A `JNIEnv*` as C passes it, from a thread that is in native code.
+///
+/// C may keep one for each OS thread, whereas each virtual thread has its own. So its value is not used.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 struct Env(*mut Mutator);
@@ -52,8 +54,8 @@ impl Env {
     /// Runs a function that may throw. If it does, C gets zero.
     #[inline]
     fn enter<T: Returned>(self, body: impl FnOnce(&mut Mutator) -> Result<T>) -> T {
-        // SAFETY: an `Env` is only ever received from C, which must pass its own thread's.
-        unsafe { enter(self.0, body) }
+        // SAFETY: an `Env` is only ever received from C, on an attached thread.
+        unsafe { enter(Mutator::current(), body) }
     }
 
     /// As `enter`, for a function that returns a status.
@@ -65,7 +67,7 @@ impl Env {
     #[inline(always)]
     fn access<T>(self, body: impl FnOnce(&mut Mutator) -> T) -> T {
         // SAFETY: as in `enter`.
-        unsafe { access(self.0, body) }
+        unsafe { access(Mutator::current(), body) }
     }
 }
 

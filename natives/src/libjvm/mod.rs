@@ -15,7 +15,7 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-pub(crate) use library::Library;
+pub(crate) use library::{Library, statically_linked};
 
 /// Why the JDK's C libraries cannot be used.
 #[derive(Debug, thiserror::Error)]

@@ -68,11 +68,11 @@ pub(super) fn exports() -> Vec<(&'static str, *const c_void)> {
     }
 }
 
-pub(super) fn vm_arguments(m: &mut Mutator, _: Args) -> Result<Value> {
+pub(crate) fn vm_arguments(m: &mut Mutator, _: Args) -> Result<Value> {
     string_array(m, &vm().options.vm_arguments)
 }
 
-pub(super) fn available_processors(_: &mut Mutator, _: Args) -> Result<Value> {
+pub(crate) fn available_processors(_: &mut Mutator, _: Args) -> Result<Value> {
     Ok(processor_count().into())
 }
 

@@ -1,5 +1,6 @@
 //! The natives of the core classes: objects, threads, `Unsafe`, signals, references and the VM's own state.
 
+mod continuation;
 mod environment;
 mod memory_access;
 mod object;
@@ -10,7 +11,9 @@ mod thread;
 use std::ffi::c_void;
 
 use runtime::prelude::*;
+pub(crate) use environment::{available_processors, vm_arguments};
 pub(crate) use signal::survive_failed_writes;
+pub(crate) use thread::all_threads;
 
 pub(crate) fn builtin(class: &str, name: &str, descriptor: &str) -> Option<Builtin> {
     match class {
@@ -18,7 +21,7 @@ pub(crate) fn builtin(class: &str, name: &str, descriptor: &str) -> Option<Built
         "jdk/internal/misc/Signal" => signal::builtin(name),
         "jdk/internal/misc/ScopedMemoryAccess" => scoped_memory::builtin(name, descriptor),
         "java/lang/Thread" => thread::builtin(name),
-        _ => object::builtin(class, name).or_else(|| environment::builtin(class, name)),
+        _ => object::builtin(class, name).or_else(|| environment::builtin(class, name)).or_else(|| continuation::builtin(class, name)),
     }
 }
 

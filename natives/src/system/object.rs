@@ -33,8 +33,6 @@ pub(super) fn builtin(class: &str, name: &str) -> Option<Builtin> {
         ("java/lang/ref/Reference", "waitForReferencePendingList") => |m, _| Ok(m.wait_for_pending_references().into()),
         ("java/lang/ref/Finalizer", "isFinalizationEnabled") => TRUE,
         ("java/lang/ref/Finalizer", "reportComplete") => NOTHING,
-
-        ("jdk/internal/vm/ContinuationSupport", "isSupported0") => FALSE,
         _ => return None,
     })
 }

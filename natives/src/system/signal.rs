@@ -4,6 +4,7 @@
 //! comes, so a program that gets none pays for no `Thread` object.
 
 use std::ffi::c_int;
+use std::io::Write;
 use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -67,7 +68,12 @@ fn handle(signal: c_int, handler: i64) -> i64 {
         }
         _ => {}
     }
-    DISPATCHER.call_once(|| drop(std::thread::Builder::new().name(DISPATCHER_NAME.into()).spawn(dispatch)));
+    DISPATCHER.call_once(|| {
+        let builder = std::thread::Builder::new().name(DISPATCHER_NAME.into());
+        if builder.stack_size(vm().options.native_stack_size()).spawn(dispatch).is_ok() && !vm().options.reduce_signals {
+            set_action(libc::SIGQUIT, Some(receiver));
+        }
+    });
     match set_action(signal, Some(if handler == JAVA_HANDLER { receiver } else { handler as usize })) {
         None => REFUSED,
         Some(previous) if previous == receiver => JAVA_HANDLER,
@@ -117,6 +123,10 @@ fn dispatch() {
 }
 
 fn run_handler(m: &mut Mutator, signal: c_int) -> Result<()> {
+    if signal == libc::SIGQUIT {
+        // A closed standard output is no reason to stop.
+        return crate::management::thread_dump(m).map(|dump| drop(std::io::stdout().write_all(dump.as_bytes())));
+    }
     let dispatch = known_method!(m, "jdk/internal/misc/Signal", "dispatch", "(I)V")?;
     m.call(dispatch, &[signal.into()]).map(drop)
 }

@@ -16,7 +16,10 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
         "setCurrentThread" => |m, args| Ok(m.thread_object.set(raw(m, args.object(1))).into()),
         "start0" => start,
         "isAlive" => |m, args| Ok(m.get(args.this()).is_live_thread().into()),
-        "yield" | "yield0" => |m, _| Ok(m.blocked(std::thread::yield_now).into()),
+        "yield" | "yield0" => |m, _| {
+            m.blocked(std::thread::yield_now);
+            m.check_stop().map(Value::from)
+        },
         "sleep" => |m, args| sleep(m, args, Duration::from_millis),
         "sleep0" | "sleepNanos0" => |m, args| sleep(m, args, Duration::from_nanos),
         "interrupt0" => |m, args| Ok(m.interrupt(m.get(args.this())).into()),
@@ -25,9 +28,10 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
         "setNativeName" => set_native_name,
         "stop0" => |m, args| {
             let throwable = required(m, args, 1)?;
-            Err(if is_current(m, args.this()) { m.throw(throwable) } else { unsupported(m, "stop another") })
+            m.stop_thread(m.get(args.this()), m.get(throwable));
+            m.check_stop().map(Value::from)
         },
-        "suspend0" | "resume0" => |m, _| Err(unsupported(m, "suspend or resume a")),
+        "suspend0" | "resume0" => |m, _| Err(m.throw_new("java/lang/UnsupportedOperationException", "rjvm cannot suspend a thread")),
         "scopedValueCache" => |m, _| Ok(m.root_raw(ObjRef::bits(m.scoped_value_cache.get())).into()),
         "setScopedValueCache" => |m, args| Ok(m.scoped_value_cache.set(raw(m, args.object(0))).into()),
         // The library asks for the bindings on the stack only after the VM has dropped a thread's, and this one never does.
@@ -49,10 +53,6 @@ fn is_current(m: &Mutator, thread: Handle) -> bool {
     m.carrier_object.get() == Some(m.get(thread).raw())
 }
 
-fn unsupported(m: &mut Mutator, action: &str) -> Throw {
-    m.throw_new("java/lang/UnsupportedOperationException", format_args!("rjvm cannot {action} thread"))
-}
-
 fn start(m: &mut Mutator, args: Args) -> Result<Value> {
     let stack_size = m.get(args.this()).thread_fields().map_or(0, |fields| {
         let field = std::iter::successors(Some(fields.class()), |class| class.superclass())
@@ -70,7 +70,7 @@ fn sleep(m: &mut Mutator, args: Args, unit: fn(u64) -> Duration) -> Result<Value
     }
 }
 
-pub(super) fn all_threads(m: &mut Mutator, _: Args) -> Result<Value> {
+pub(crate) fn all_threads(m: &mut Mutator, _: Args) -> Result<Value> {
     let threads = m.all_threads();
     array_of(m, vm().known.thread, &threads, |_, &thread| Ok(thread)).map(Value::from)
 }
@@ -95,7 +95,7 @@ pub(super) fn park(m: &mut Mutator, args: Args) -> Result<Value> {
         (time != 0).then(|| Duration::from_nanos(time.max(0) as u64))
     };
     m.park(timeout);
-    Ok(Value::Void)
+    m.check_stop().map(Value::from)
 }
 
 pub(super) fn unpark(m: &mut Mutator, args: Args) -> Result<Value> {

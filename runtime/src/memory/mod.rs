@@ -34,3 +34,11 @@ pub struct Memory {
     history: Mutex<History>,
     listener: OnceLock<fn(&Collection)>,
 }
+
+impl Memory {
+    /// How many collections have run.
+    #[inline]
+    pub fn collections(&self) -> u64 {
+        self.collections.load(std::sync::atomic::Ordering::Relaxed)
+    }
+}
