@@ -5,10 +5,12 @@
 //! loaded. The JDK's C libraries call back through the JNI table and through a `libjvm.so` that is made in memory.
 
 mod fields;
+mod foreign;
 mod invoke;
 mod jni;
 mod libjvm;
 mod loading;
+mod management;
 mod memory;
 mod reflect;
 mod stack;
@@ -24,7 +26,7 @@ use runtime::prelude::*;
 /// # Errors
 /// If the JDK's `libjava.so` is missing or cannot be loaded.
 pub fn new(options: &Options) -> core::result::Result<Box<dyn Natives>, LoadError> {
-    let exports = [jni::invocation_exports(), system::exports(), loading::exports()];
+    let exports = [jni::invocation_exports(), system::exports(), loading::exports(), management::exports()];
     let libjava = libjvm::load_libjava(&options.java_home, exports.concat())?;
     system::survive_failed_writes();
     Ok(Box::new(JdkNatives { libjava }))
@@ -64,7 +66,16 @@ fn builtin(method: MethodRef) -> Option<Builtin> {
     }
     let text = |symbol: Symbol| str::from_utf8(symbol.as_bytes()).ok();
     let (class, name, descriptor) = (text(method.class().name())?, text(method.name())?, text(method.descriptor())?);
-    [system::builtin, loading::builtin, reflect::builtin, invoke::builtin, stack::builtin, memory::builtin]
-        .iter()
-        .find_map(|folder| folder(class, name, descriptor))
+    [
+        system::builtin,
+        loading::builtin,
+        reflect::builtin,
+        invoke::builtin,
+        stack::builtin,
+        memory::builtin,
+        foreign::builtin,
+        management::builtin,
+    ]
+    .iter()
+    .find_map(|folder| folder(class, name, descriptor))
 }

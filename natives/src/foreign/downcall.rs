@@ -66,7 +66,11 @@ pub(super) fn call(m: &mut Mutator, args: Args) -> Result<Value> {
             (state as *mut i32).write_unaligned(libc::__errno_location().read());
         }
     };
-    if downcall.leaves_java { m.blocked(run) } else { run() }
+    if downcall.leaves_java {
+        m.blocked(run)
+    } else {
+        run()
+    }
 
     let mut word = 0;
     for &place in &downcall.results {

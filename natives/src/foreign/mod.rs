@@ -33,6 +33,9 @@ fn places(m: &mut Mutator, array: Option<Handle>) -> Result<Vec<Option<Place>>> 
     let index = known_field!(m, STORAGE, "indexOrOffset")?;
     let Some(array) = array.map(|array| m.get(array)) else { return Ok(Vec::new()) };
     let decode = |storage: Ref<'_>| Place::decode(storage.get(kind), storage.get(index)).ok_or(());
-    let places: core::result::Result<_, ()> = (0..array.length()).map(|at| array.element(at).map(decode).transpose()).collect();
-    places.map_err(|()| m.throw_new("java/lang/UnsupportedOperationException", "rjvm cannot pass a value in that register"))
+    let places: core::result::Result<_, ()> =
+        (0..array.length()).map(|at| array.element(at).map(decode).transpose()).collect();
+    places.map_err(|()| {
+        m.throw_new("java/lang/UnsupportedOperationException", "rjvm cannot pass a value in that register")
+    })
 }

@@ -20,7 +20,8 @@ fn map_page(free: &mut Vec<usize>) -> Option<()> {
     let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
     // SAFETY: only the new mapping is written and protected.
     unsafe {
-        let start = Some(libc::mmap(std::ptr::null_mut(), 2 * PAGE_SIZE, access, flags, -1, 0)).filter(|&start| start != libc::MAP_FAILED)?;
+        let start = Some(libc::mmap(std::ptr::null_mut(), 2 * PAGE_SIZE, access, flags, -1, 0))
+            .filter(|&start| start != libc::MAP_FAILED)?;
         std::slice::from_raw_parts_mut(start.cast(), PAGE_SIZE / code.len()).fill(code);
         if libc::mprotect(start, PAGE_SIZE, libc::PROT_READ | libc::PROT_EXEC) != 0 {
             libc::munmap(start, 2 * PAGE_SIZE);

@@ -7,6 +7,7 @@ use runtime::thread::Status;
 
 use super::snapshot::{self, Detail, Thread, Trace};
 use super::threads::{ALL_TIME, cpu_time};
+use crate::fields::{instance, load};
 use crate::system::{array_of, required};
 
 pub(crate) fn thread_dump(m: &mut Mutator) -> Result<String> {
@@ -17,7 +18,9 @@ pub(crate) fn thread_dump(m: &mut Mutator) -> Result<String> {
 }
 
 fn write_dump(out: &mut String, m: &Mutator, threads: &[Thread]) -> std::fmt::Result {
-    let name = |thread: &Thread| m.get(thread.object).object(vm().known.thread_name).map(Ref::to_rust_string).unwrap_or_default();
+    let name = |thread: &Thread| {
+        m.get(thread.object).object(vm().known.thread_name).map(Ref::to_rust_string).unwrap_or_default()
+    };
     // Objects move, so the number that tells them apart is their identity hash.
     let label = |object: Handle| {
         format!("<{:#018x}> (a {})", m.get(object).identity_hash(), m.get(object).class().external_name())
@@ -31,7 +34,9 @@ fn write_dump(out: &mut String, m: &Mutator, threads: &[Thread]) -> std::fmt::Re
         for (depth, &frame) in thread.trace.frames.iter().enumerate() {
             writeln!(out, "\tat {}", location(frame))?;
             match (depth, thread.monitor, thread.park_blocker) {
-                (0, Some(it), _) if thread.status == Status::Blocked as i32 => writeln!(out, "\t- waiting to lock {}", label(it))?,
+                (0, Some(it), _) if thread.status == Status::Blocked as i32 => {
+                    writeln!(out, "\t- waiting to lock {}", label(it))?
+                }
                 (0, Some(it), _) => writeln!(out, "\t- waiting on {}", label(it))?,
                 (0, _, Some(it)) => writeln!(out, "\t- parking to wait for  {}", label(it))?,
                 _ => {}
@@ -47,7 +52,12 @@ fn write_dump(out: &mut String, m: &Mutator, threads: &[Thread]) -> std::fmt::Re
         for (&waiter, &holder) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
             let (waiter, holder) = (&threads[waiter], &threads[holder]);
             let lock = waiter.monitor.or(waiter.park_blocker).map(label).unwrap_or_default();
-            writeln!(out, "\"{}\":\n  waiting to lock {lock},\n  which is held by \"{}\"\n", name(waiter), name(holder))?;
+            writeln!(
+                out,
+                "\"{}\":\n  waiting to lock {lock},\n  which is held by \"{}\"\n",
+                name(waiter),
+                name(holder)
+            )?;
         }
     }
     Ok(())
@@ -67,7 +77,7 @@ fn describe(status: i32) -> (&'static str, &'static str) {
 }
 
 fn location(Frame { method, bci }: Frame) -> String {
-    let file = method.class().file().and_then(|file| file.source_file()).map(classfile::mutf8::to_str_lossy);
+    let file = method.class().file().and_then(|file| file.source_file().ok()?).map(classfile::mutf8::to_str_lossy);
     let place = match (file, method.line_number(bci)) {
         _ if method.is_native() => "Native Method".into(),
         (Some(file), Some(line)) => format!("{file}:{line}"),
@@ -82,7 +92,8 @@ pub(super) fn library_snapshot(m: &mut Mutator, args: Args) -> Result<Value> {
     const SNAPSHOT: &str = "jdk/internal/vm/ThreadSnapshot";
     const LOCK: &str = "jdk/internal/vm/ThreadSnapshot$ThreadLock";
     let thread = required(m, args, 0)?;
-    let mounted = m.inspect_thread(thread, |m, stack| (Trace::of(m, stack), m.read_root(&stack.blocker).map(|it| m.root(it))));
+    let mounted =
+        m.inspect_thread(thread, |m, stack| (Trace::of(m, stack), m.read_root(&stack.blocker).map(|it| m.root(it))));
     let (elements, monitors, monitor) = match mounted {
         Some((trace, monitor)) => (Some(crate::stack::trace_elements(m, &trace.frames)?), trace.monitors, monitor),
         None => {
@@ -92,33 +103,26 @@ pub(super) fn library_snapshot(m: &mut Mutator, args: Args) -> Result<Value> {
     };
     let get_state = known_method!(m, "java/lang/Thread", "getState", "()Ljava/lang/Thread$State;")?;
     let ordinal = known_field!(m, "java/lang/Enum", "ordinal")?;
-    let state = m.call_virtual(get_state, &[thread.into()])?.object().map_or(0, |state| m.get(state).get::<i32>(ordinal));
+    let state =
+        m.call_virtual(get_state, &[thread.into()])?.object().map_or(0, |state| m.get(state).get::<i32>(ordinal));
     let statuses = [Status::New, Status::Runnable, Status::Blocked, Status::Waiting, Status::TimedWaiting];
     let Some(&status) = statuses.get(state as usize) else { return Ok(Value::NULL) };
 
-    let lock = m.initialize_named(LOCK)?;
+    let lock = known_class!(m, LOCK)?;
     let locks = array_of(m, lock, &monitors, |m, &(monitor, frame)| {
-        let (depth, object) = (known_field!(m, LOCK, "depth")?, known_field!(m, LOCK, "obj")?);
-        let lock = m.new_object(lock)?;
-        m.get(lock).set(depth, frame.unwrap_or(0) as i32);
-        m.set_field(lock, object, Some(monitor));
-        Ok(lock)
+        Ok(instance!(m, LOCK, { "depth": frame.unwrap_or(0) as i32, "obj": monitor }))
     })?;
-    let park_blocker = known_field!(m, "java/lang/Thread", "parkBlocker")?;
     let (blocker_type, blocker) = match monitor {
         Some(monitor) => (if status == Status::Blocked { 1 } else { 2 }, Some(monitor)),
-        None => (0, m.field(thread, park_blocker)),
+        None => (0, load!(m, thread, "java/lang/Thread", "parkBlocker")),
     };
-    let class = m.initialize_named(SNAPSHOT)?;
-    let snapshot = m.new_object(class)?;
-    let name = m.field(thread, vm().known.thread_name);
-    for (field, value) in [("name", name), ("stackTrace", elements), ("locks", Some(locks)), ("blockerObject", blocker)] {
-        let offset = m.boot_field(SNAPSHOT, field)?;
-        m.set_field(snapshot, offset, value);
-    }
-    for (field, value) in [("threadStatus", status as i32), ("blockerTypeOrdinal", blocker_type)] {
-        let offset = m.boot_field(SNAPSHOT, field)?;
-        m.get(snapshot).set(offset, value);
-    }
+    let snapshot = instance!(m, SNAPSHOT, {
+        "name": m.field(thread, vm().known.thread_name),
+        "threadStatus": status as i32,
+        "stackTrace": elements,
+        "locks": locks,
+        "blockerTypeOrdinal": blocker_type,
+        "blockerObject": blocker,
+    });
     Ok(snapshot.into())
 }

@@ -19,7 +19,8 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
 fn get_flags(m: &mut Mutator, args: Args) -> Result<Value> {
     let mut flags = vm().flags();
     if let Some(names) = args.object(0).map(|names| m.get(names)) {
-        let names: Vec<String> = (0..names.length()).filter_map(|at| names.element(at)).map(Ref::to_rust_string).collect();
+        let names: Vec<String> =
+            (0..names.length()).filter_map(|at| names.element(at)).map(Ref::to_rust_string).collect();
         flags.retain(|flag| names.iter().any(|name| name == flag.name));
     }
     let out = required(m, args, 1)?;

@@ -27,9 +27,9 @@ pub(crate) fn builtin(class: &str, name: &str, _descriptor: &str) -> Option<Buil
         "sun/management/ThreadImpl" => threads::builtin(name),
         "jdk/internal/vm/ThreadSnapshot" => Some(dump::library_snapshot),
         "com/sun/management/internal/Flag" => flags::builtin(name),
-        "sun/management/ClassLoadingImpl" => Some(|m, args| match args.boolean(0) == vm().options.verbose_class {
-            true => Ok(Value::Void),
-            false => Err(unsupported(m, "change -verbose:class while it runs")),
+        "sun/management/ClassLoadingImpl" => Some(|_, args| {
+            vm().log.set_verbose("class,load", args.boolean(0));
+            Ok(Value::Void)
         }),
         _ => None,
     }
@@ -49,7 +49,8 @@ fn vm_builtin(name: &str) -> Option<Builtin> {
         },
         "getTotalClassCount" => |_, _| Ok(Value::Long(vm().area.loaded_count() as i64)),
         "getUnloadedClassCount" => |_, _| Ok(Value::Long(vm().area.unloaded_count() as i64)),
-        "getVerboseClass" => |_, _| Ok(vm().options.verbose_class.into()),
+        "getVerboseClass" => |_, _| Ok(vm().log.is_on("class,load").into()),
+        "getVerboseGC" => |_, _| Ok(vm().log.is_on("gc").into()),
         "getTotalCompileTime" => |m, _| match compile_time() {
             Some(time) => Ok(Value::Long(time.as_millis() as i64)),
             None => Err(unsupported(m, "time its compiler")),

@@ -53,7 +53,7 @@ fn monitors_entered(Frame { method, bci }: Frame) -> usize {
             matches!(instructions.nth(2), Some(Ok((_, classfile::Instruction::MonitorExit))))
         };
         let handlers = code.exception_table();
-        handlers.iter().filter(|it| it.catch_type.is_none() && it.covers(Bci(bci)) && releases(it.handler)).count()
+        handlers.filter(|it| it.catch_type.is_none() && it.covers(Bci(bci)) && releases(it.handler)).count()
     });
     blocks + usize::from(method.is_synchronized())
 }
@@ -92,15 +92,17 @@ pub(super) fn take(m: &mut Mutator, detail: Detail) -> Result<Vec<Thread>> {
     let synchronizer = known_class!(m, SYNCHRONIZER)?;
     let exclusive_owner = known_field!(m, SYNCHRONIZER, "exclusiveOwnerThread")?;
     Ok(m.stop_the_world(|m, world| {
+        let m = &*m;
         let mut owned: HashMap<u32, Vec<Handle>> = HashMap::new();
         if detail.synchronizers {
             m.for_each_object(world, &mut |object| {
-                if let Some(owner) = object.is_instance_of(synchronizer).then(|| object.object(exclusive_owner)).flatten() {
-                    owned.entry(owner.raw().raw()).or_default().push(object.to_handle());
+                if let Some(owner) =
+                    object.is_instance_of(synchronizer).then(|| object.object(exclusive_owner)).flatten()
+                {
+                    owned.entry(owner.raw().raw()).or_default().push(m.root(object));
                 }
             });
         }
-        let m = &*m;
         let holders: HashMap<u32, Option<Ref<'_>>> = world
             .threads()
             .flat_map(|thread| thread.stacks().flat_map(|stack| stack.locks.objects()).map(move |it| (it, thread)))
@@ -113,7 +115,9 @@ pub(super) fn take(m: &mut Mutator, detail: Detail) -> Result<Vec<Thread>> {
             let park_blocker = object.object(park_blocker).filter(|_| status & PARKED != 0);
             let owner = match monitor {
                 Some(monitor) => holders.get(&monitor.raw().raw()).copied().flatten(),
-                None => park_blocker.filter(|it| it.is_instance_of(synchronizer)).and_then(|it| it.object(exclusive_owner)),
+                None => {
+                    park_blocker.filter(|it| it.is_instance_of(synchronizer)).and_then(|it| it.object(exclusive_owner))
+                }
             };
             Some(Thread {
                 object: m.root(object),

@@ -19,7 +19,9 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
         },
         "dumpThreads0" => |m, args| {
             let threads = snapshot::take(m, Detail { frames: true, synchronizers: args.boolean(2) })?;
-            let wanted = args.object(0).map_or_else(|| threads.iter().map(Some).collect(), |ids| select(&threads, &longs(m, ids)));
+            let wanted = args
+                .object(0)
+                .map_or_else(|| threads.iter().map(Some).collect(), |ids| select(&threads, &longs(m, ids)));
             let class = known_class!(m, INFO)?;
             let out = m.new_object_array(class, wanted.len() as i32)?;
             fill_infos(m, out, &wanted, args.int(3), args.boolean(1)).map(|()| out.into())
@@ -38,11 +40,19 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
             })))
         },
         "setThreadCpuTimeEnabled0" | "setThreadAllocatedMemoryEnabled0" => NOTHING,
-        "setThreadContentionMonitoringEnabled0" => |_, args| Ok(TOTALS.times_stalls.store(args.boolean(0), Relaxed).into()),
-        "resetPeakThreadCount0" => |_, _| Ok(TOTALS.peak.store(TOTALS.live.load(Relaxed), Relaxed).into()),
+        "setThreadContentionMonitoringEnabled0" => |_, args| {
+            TOTALS.times_stalls.store(args.boolean(0), Relaxed);
+            Ok(Value::Void)
+        },
+        "resetPeakThreadCount0" => |_, _| {
+            TOTALS.peak.store(TOTALS.live.load(Relaxed), Relaxed);
+            Ok(Value::Void)
+        },
         // The library only ever asks this for all threads.
         "resetContentionTimes0" => |m, _| {
-            m.stop_the_world(|_, world| world.threads().flat_map(Mutator::stalls).for_each(|stalls| stalls.reset_time()));
+            m.stop_the_world(|_, world| {
+                world.threads().flat_map(Mutator::stalls).for_each(|stalls| stalls.reset_time())
+            });
             Ok(Value::Void)
         },
         _ => return None,
@@ -75,7 +85,8 @@ fn info(m: &mut Mutator, thread: &Thread, depth: usize, with_monitors: bool) -> 
     const IN_NATIVE: i32 = 0x0040_0000;
     let object = vm().known.object;
     let trace = crate::stack::trace_elements(m, &thread.trace.frames[..depth])?;
-    let held = thread.trace.monitors.iter().filter(|(_, frame)| with_monitors && frame.is_none_or(|frame| frame < depth));
+    let held =
+        thread.trace.monitors.iter().filter(|(_, frame)| with_monitors && frame.is_none_or(|frame| frame < depth));
     let held: Vec<_> = held.collect();
     let monitors = array_of(m, object, &held, |_, (monitor, _)| Ok(*monitor))?;
     let depths = m.new_primitive_array(Kind::Int, held.len() as i32)?;

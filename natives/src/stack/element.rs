@@ -68,7 +68,7 @@ pub(super) fn dump_threads(m: &mut Mutator, args: Args) -> Result<Value> {
     let threads = required(m, args, 0)?;
     let traces: Vec<Option<Vec<Frame>>> = m.stop_the_world(|m, world| {
         let live: foldhash::HashMap<_, _> =
-            world.threads().map(|thread| (ObjRef::bits(thread.carrier_object.get()), thread)).collect();
+            world.threads().map(|thread| (ObjRef::bits(thread.carrier_object.get()), thread.carrier())).collect();
         let threads = m.get(threads);
         let trace = |index| Some(visible_frames(m, live.get(&threads.element(index)?.raw().raw())?));
         (0..threads.length()).map(trace).collect()

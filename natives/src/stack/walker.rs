@@ -53,14 +53,19 @@ fn start(m: &mut Mutator, args: Args, batch: usize, size_is_length: bool) -> Res
     let (walker, entry) = (known_class!(m, WALKER)?, known_class!(m, "java/lang/StackWalker")?);
     let shows_hidden = mode & (SHOW_HIDDEN_FRAMES | GET_CALLER_CLASS) == SHOW_HIDDEN_FRAMES;
     let (mut frames, mut in_walker) = (Vec::with_capacity(64), true);
-    m.frames(&mut |frame| {
+    let mut visit = |frame: Frame| {
         let class = frame.method.class();
         in_walker = in_walker && (class == entry || class.is_subtype_of(walker));
         if !in_walker && (shows_hidden || !frame.method.is_hidden()) {
             frames.push(frame);
         }
         ControlFlow::Continue(())
-    });
+    };
+    // From JDK 19 the argument before the batch can name a parked continuation.
+    match (batch == 5).then(|| args.object(4)).flatten() {
+        Some(continuation) => m.continuation_frames(continuation, &mut visit)?,
+        None => m.frames(&mut visit),
+    }
     let walk = Walk { mode, frames, next: Cell::new(skip.max(0) as usize) };
     let buffer = required(m, args, batch + 2)?;
     let count = walk.fill(m, buffer, first, if size_is_length { size } else { size - first })?;

@@ -22,7 +22,10 @@ pub(super) fn builtin(class: &str, name: &str) -> Option<Builtin> {
             let usage = vm().heap.usage();
             Ok(Value::Long(usage.committed.saturating_sub(usage.used) as i64))
         },
-        ("java/lang/Runtime", "gc") => |m, _| Ok(m.collect_garbage().into()),
+        ("java/lang/Runtime", "gc") => |m, _| {
+            m.collect_garbage();
+            Ok(Value::Void)
+        },
         ("java/lang/Shutdown", "beforeHalt") => NOTHING,
         ("java/lang/Shutdown", "halt0") => |m, args| m.halt(args.int(0)),
 

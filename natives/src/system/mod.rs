@@ -10,8 +10,8 @@ mod thread;
 
 use std::ffi::c_void;
 
-use runtime::prelude::*;
 pub(crate) use environment::{available_processors, vm_arguments};
+use runtime::prelude::*;
 pub(crate) use signal::survive_failed_writes;
 pub(crate) use thread::all_threads;
 
@@ -21,7 +21,9 @@ pub(crate) fn builtin(class: &str, name: &str, descriptor: &str) -> Option<Built
         "jdk/internal/misc/Signal" => signal::builtin(name),
         "jdk/internal/misc/ScopedMemoryAccess" => scoped_memory::builtin(name, descriptor),
         "java/lang/Thread" => thread::builtin(name),
-        _ => object::builtin(class, name).or_else(|| environment::builtin(class, name)).or_else(|| continuation::builtin(class, name)),
+        _ => object::builtin(class, name)
+            .or_else(|| environment::builtin(class, name))
+            .or_else(|| continuation::builtin(class, name)),
     }
 }
 

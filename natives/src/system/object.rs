@@ -30,7 +30,10 @@ pub(super) fn builtin(class: &str, name: &str) -> Option<Builtin> {
         },
         ("java/lang/ref/Reference", "getAndClearReferencePendingList") => |m, _| Ok(m.take_pending_references().into()),
         ("java/lang/ref/Reference", "hasReferencePendingList") => |m, _| Ok(m.has_pending_references().into()),
-        ("java/lang/ref/Reference", "waitForReferencePendingList") => |m, _| Ok(m.wait_for_pending_references().into()),
+        ("java/lang/ref/Reference", "waitForReferencePendingList") => |m, _| {
+            m.wait_for_pending_references();
+            Ok(Value::Void)
+        },
         ("java/lang/ref/Finalizer", "isFinalizationEnabled") => TRUE,
         ("java/lang/ref/Finalizer", "reportComplete") => NOTHING,
         _ => return None,

@@ -11,7 +11,10 @@ const ACCESSORS: &str = "jdk/internal/misc/ScopedMemoryAccess";
 pub(super) fn builtin(name: &str, descriptor: &str) -> Option<Builtin> {
     Some(match name {
         "registerNatives" => NOTHING,
-        "closeScope0" if descriptor.ends_with('V') => |m, _| Ok(wait_for_accesses(m).into()),
+        "closeScope0" if descriptor.ends_with('V') => |m, _| {
+            wait_for_accesses(m);
+            Ok(Value::Void)
+        },
         "closeScope0" => |m, _| {
             wait_for_accesses(m);
             Ok(true.into())

@@ -70,7 +70,8 @@ fn handle(signal: c_int, handler: i64) -> i64 {
     }
     DISPATCHER.call_once(|| {
         let builder = std::thread::Builder::new().name(DISPATCHER_NAME.into());
-        if builder.stack_size(vm().options.native_stack_size()).spawn(dispatch).is_ok() && !vm().options.reduce_signals {
+        if builder.stack_size(vm().options.native_stack_size()).spawn(dispatch).is_ok() && !vm().options.reduce_signals
+        {
             set_action(libc::SIGQUIT, Some(receiver));
         }
     });

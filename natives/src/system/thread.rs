@@ -13,7 +13,10 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
         "registerNatives" | "setPriority0" | "clearInterruptEvent" | "ensureMaterializedForStackWalk" => NOTHING,
         "currentThread" => |m, _| Ok(m.current_thread().into()),
         "currentCarrierThread" => |m, _| Ok(m.root_raw(ObjRef::bits(m.carrier_object.get())).into()),
-        "setCurrentThread" => |m, args| Ok(m.thread_object.set(raw(m, args.object(1))).into()),
+        "setCurrentThread" => |m, args| {
+            m.thread_object.set(raw(m, args.object(1)));
+            Ok(Value::Void)
+        },
         "start0" => start,
         "isAlive" => |m, args| Ok(m.get(args.this()).is_live_thread().into()),
         "yield" | "yield0" => |m, _| {
@@ -22,7 +25,10 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
         },
         "sleep" => |m, args| sleep(m, args, Duration::from_millis),
         "sleep0" | "sleepNanos0" => |m, args| sleep(m, args, Duration::from_nanos),
-        "interrupt0" => |m, args| Ok(m.interrupt(m.get(args.this())).into()),
+        "interrupt0" => |m, args| {
+            m.interrupt(m.get(args.this()));
+            Ok(Value::Void)
+        },
         "holdsLock" => |m, args| required(m, args, 0).map(|object| m.holds_lock(m.get(object)).into()),
         "getThreads" | "getAllThreads" => all_threads,
         "setNativeName" => set_native_name,
@@ -31,9 +37,14 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
             m.stop_thread(m.get(args.this()), m.get(throwable));
             m.check_stop().map(Value::from)
         },
-        "suspend0" | "resume0" => |m, _| Err(m.throw_new("java/lang/UnsupportedOperationException", "rjvm cannot suspend a thread")),
+        "suspend0" | "resume0" => {
+            |m, _| Err(m.throw_new("java/lang/UnsupportedOperationException", "rjvm cannot suspend a thread"))
+        }
         "scopedValueCache" => |m, _| Ok(m.root_raw(ObjRef::bits(m.scoped_value_cache.get())).into()),
-        "setScopedValueCache" => |m, args| Ok(m.scoped_value_cache.set(raw(m, args.object(0))).into()),
+        "setScopedValueCache" => |m, args| {
+            m.scoped_value_cache.set(raw(m, args.object(0)));
+            Ok(Value::Void)
+        },
         // The library asks for the bindings on the stack only after the VM has dropped a thread's, and this one never does.
         "findScopedValueBindings" => |_, _| Ok(Value::NULL),
         "getNextThreadIdOffset" => |_, _| {

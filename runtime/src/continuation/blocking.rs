@@ -70,20 +70,21 @@ impl Unmounting {
 impl Mutator {
     /// Decides whether the coming wait at `blocker` can free the carrier. The thread is in no queue.
     pub(crate) fn prepare_to_unmount(&mut self, own_frames: usize) {
-        if !self.is_continuation() || !vm().jdk.unmounts_at_monitors() || self.link.unmounting.is_some() {
-            return;
+        if self.is_continuation() && vm().jdk.unmounts_at_monitors() && self.link.unmounting.is_none() {
+            self.link.unmounting = self.unmounting(own_frames);
         }
-        let unmounting = || {
-            let thread = self.read_root(&self.thread_object).filter(|it| Some(it.raw()) != self.carrier_object.get())?;
-            let (fields, object) = (Fields::of(thread)?, self.read_root(&self.blocker)?);
-            // A continuation that the thread has entered itself would yield to the thread, not to its carrier.
-            if self.pinned(own_frames).is_some() || self.stacks().count() != 2 || thread.get::<u32>(fields.state) != RUNNING {
-                return None;
-            }
-            thread.set::<u8>(fields.notified, 0);
-            Some(Box::new(Unmounting { object: Global::new(object), thread: Global::new(thread), fields }))
-        };
-        self.link.unmounting = unmounting();
+    }
+
+    fn unmounting(&self, own_frames: usize) -> Option<Box<Unmounting>> {
+        let thread = self.read_root(&self.thread_object).filter(|it| Some(it.raw()) != self.carrier_object.get())?;
+        let (fields, object) = (Fields::of(thread)?, self.read_root(&self.blocker)?);
+        // A continuation that the thread has entered itself would yield to the thread, not to its carrier.
+        if self.pinned(own_frames).is_some() || self.stacks().count() != 2 || thread.get::<u32>(fields.state) != RUNNING
+        {
+            return None;
+        }
+        thread.set::<u8>(fields.notified, 0);
+        Some(Box::new(Unmounting { object: Global::new(object), thread: Global::new(thread), fields }))
     }
 
     /// Yields until woken, if the wait has been prepared for that, and says whether it had.

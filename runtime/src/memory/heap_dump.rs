@@ -255,7 +255,11 @@ impl Dump {
         let mut classes = Vec::new();
         loaders.iter().for_each(|loader| loader.for_each_class(|class| classes.push(class)));
         classes.into_iter().filter(|class| !class.is_primitive()).try_for_each(|class| self.class(m, class))?;
-        world.threads().zip(1..).try_for_each(|(thread, serial)| self.thread(thread, serial))?;
+        world
+            .threads()
+            .flat_map(Mutator::stacks)
+            .zip(1..)
+            .try_for_each(|(thread, serial)| self.thread(thread, serial))?;
         // SAFETY: roots are readable while the world is stopped.
         let read = |slot: *mut u32| unsafe { *slot };
         vm().globals.for_each_root(&mut |slot| self.root(GLOBAL_ROOT, read(slot), &[0]));

@@ -87,16 +87,16 @@ impl gc::Host for Roots<'_> {
                 visit(loader.owner());
             }
         });
-        for thread in self.world.threads() {
+        self.world.for_each_stack(&mut |thread| {
             thread.frames(&mut |frame| {
                 visit(frame.method.class().holder().owner());
                 ControlFlow::Continue(())
             });
-            let Some(compiler) = vm().compiler() else { continue };
+            let Some(compiler) = vm().compiler() else { return };
             // SAFETY: the activations of a stopped thread stay in place.
             let chain = unsafe { std::iter::successors(thread.activation.as_ref(), |newer| newer.previous.as_ref()) };
             chain.for_each(|activation| compiler.holders(activation, &mut |loader| visit(loader.owner())));
-        }
+        });
     }
 
     fn weak_roots(&mut self, visit: &mut dyn FnMut(*mut u32)) {
