@@ -87,6 +87,9 @@ pub fn in_java<T>(work: impl FnOnce(&mut Mutator) -> Outcome<T>) -> std::result:
 /// Makes `System.exit` unwind the calling Java thread after the shutdown hooks have run, and spare the process.
 pub fn intercept_exit(m: &mut Mutator) -> Result<()> {
     fn halt(m: &mut Mutator, args: Args) -> Result<Value> {
+        if let Some(observer) = vm().observer() {
+            m.stop_the_world(|m, world| observer.halting(m, world));
+        }
         let status = EXIT_STATUS.get_or_init(|| args.int(0));
         Err(m.throw_new("java/lang/Error", Error::Exit(*status)))
     }

@@ -107,7 +107,10 @@ impl Builder {
             m.halt(status)
         };
         thread::scope(|scope| {
-            let main_thread = main_thread.spawn_scoped(scope, main).map_err(Error::MainThread)?;
+            let main_thread = main_thread.spawn_scoped(scope, main).map_err(|source| Error::Io {
+                what: "start the main thread with a stack of this size".into(),
+                source,
+            })?;
             main_thread.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause))
         })
     }

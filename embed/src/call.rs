@@ -5,7 +5,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use classfile::{MethodDescriptor, MethodFlags};
+use classfile::{FieldType, MethodDescriptor, MethodFlags};
 use runtime::prelude::{ClassRef, Global, Handle, Kind, MethodRef, Mutator, Value, vm};
 use smallvec::SmallVec;
 
@@ -21,7 +21,7 @@ pub struct Object(Arc<Global>);
 /// A loaded class.
 #[derive(Clone)]
 pub struct Class {
-    class: ClassRef,
+    pub(crate) class: ClassRef,
     /// Keeps the class from being unloaded.
     mirror: Object,
 }
@@ -163,16 +163,35 @@ impl Method {
     }
 }
 
+/// The class that a type in a method's descriptor names.
+pub fn class_of(m: &mut Mutator, method: MethodRef, named: FieldType<'_>) -> runtime::Result<ClassRef> {
+    match named.class_name() {
+        Some(name) => m.load_class(method.class().loader(), vm().area.intern(name)),
+        None => m.class_of_descriptor(method.class().loader(), &[named.letter()]),
+    }
+}
+
+/// The value as one of class `wanted`, if it is one.
+#[inline(always)]
+pub fn fit(m: &mut Mutator, wanted: ClassRef, (kind, value): Typed, may_box: bool) -> runtime::Result<Option<Value>> {
+    let value = match wanted.kind() {
+        same if same == kind => value,
+        Kind::Reference if may_box && kind != Kind::Void => m.box_value(kind, value)?.into(),
+        _ => return Ok(None),
+    };
+    Ok(match value {
+        Value::Object(Some(object)) if !m.get(object).is_instance_of(wanted) => None,
+        value => Some(value),
+    })
+}
+
 impl Signature {
     fn of(m: &mut Mutator, method: MethodRef) -> Outcome<Signature> {
         let descriptor =
             MethodDescriptor::parse(method.descriptor().as_bytes()).expect("the loader checks descriptors");
         let mut parameters = SmallVec::from_iter((!method.is_static()).then(|| method.class()));
         for parameter in descriptor.parameters() {
-            parameters.push(match parameter.class_name() {
-                Some(name) => m.load_class(method.class().loader(), vm().area.intern(name))?,
-                None => m.class_of_descriptor(method.class().loader(), &[parameter.letter()])?,
-            });
+            parameters.push(class_of(m, method, parameter)?);
         }
         Ok(Signature { method, parameters })
     }
@@ -184,21 +203,12 @@ impl Signature {
             return Ok(None);
         }
         let mut values = Values::new();
-        for (&parameter, &(kind, value)) in self.parameters.iter().zip(arguments) {
-            let value = match parameter.kind() {
-                wanted if wanted == kind => value,
-                Kind::Reference if may_box => m.box_value(kind, value)?.into(),
-                _ => return Ok(None),
-            };
-            let fits = match value {
-                Value::Object(Some(object)) => m.get(object).is_instance_of(parameter),
-                Value::Object(None) => self.method.is_static() || !values.is_empty(),
-                _ => true,
-            };
-            if !fits {
-                return Ok(None);
+        for (&parameter, &argument) in self.parameters.iter().zip(arguments) {
+            match fit(m, parameter, argument, may_box)? {
+                Some(Value::Object(None)) if values.is_empty() && !self.method.is_static() => return Ok(None),
+                Some(value) => values.push(value),
+                None => return Ok(None),
             }
-            values.push(value);
         }
         Ok(Some(values))
     }
@@ -273,7 +283,7 @@ fn call<R: FromJava>(m: &mut Mutator, method: MethodRef, values: &[Value]) -> Ou
 }
 
 #[cold]
-fn type_names(m: &Mutator, values: &[Typed]) -> String {
+pub fn type_names(m: &Mutator, values: &[Typed]) -> String {
     let name = |&(kind, value): &Typed| match value {
         Value::Object(None) => "null".to_owned(),
         Value::Object(Some(object)) => m.get(object).class().external_name(),

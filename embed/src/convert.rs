@@ -27,13 +27,14 @@ pub mod sealed {
     }
 }
 
-/// An argument: `bool`, `i8`, `u16` (a `char`), `i16`, `i32`, `i64`, `f32`, `f64`, a string, a `[u8]` (a `byte[]`),
-/// an [`Object`], or an `Option` of one, where `None` is `null`. A number is boxed if the method takes an object.
+/// An argument: `bool`, `i8`, `u16` (a `char`), `i16`, `i32`, `i64`, `f32`, `f64`, a string, a slice, array or `Vec`
+/// of numbers or strings (`[u8]` is a `byte[]`), an [`Object`], or an `Option` of one, where `None` is `null`.
+/// A number is boxed if the method takes an object.
 pub trait ToJava: sealed::To {}
 impl<T: sealed::To + ?Sized> ToJava for T {}
 
-/// A result: a number or `bool` (boxed or not), `String`, `Vec<u8>`, [`Object`], or an `Option` of one if it may be
-/// `null`. `()` discards any result.
+/// A result: a number or `bool` (boxed or not), `String`, a `Vec` of numbers or strings, [`Object`], or an
+/// `Option` of one if it may be `null`. `()` discards any result.
 pub trait FromJava: sealed::From {}
 impl<T: sealed::From> FromJava for T {}
 
@@ -95,9 +96,75 @@ macro_rules! references {
 references! {
     str => |m, text| m.new_string(text);
     String => |m, text| m.new_string(text);
-    [u8] => |m, bytes| m.new_byte_array(bytes);
-    Vec<u8> => |m, bytes| m.new_byte_array(bytes);
+    [&str] => |m, texts| string_array(m, texts);
+    [String] => |m, texts| string_array(m, texts);
     Object => |_, object| Ok(object.handle());
+}
+
+fn array_length(length: usize) -> i32 {
+    length.try_into().unwrap_or(i32::MAX)
+}
+
+macro_rules! arrays {
+    ($($type:ty: $kind:ident,)*) => {$(
+        impl sealed::To for [$type] {
+            fn to_java(&self, m: &mut Mutator) -> Result<Typed> {
+                let array = m.new_primitive_array(Kind::$kind, array_length(self.len()))?;
+                m.get(array).elements().iter().zip(self).for_each(|(element, &value)| element.set(value));
+                Ok(reference(array))
+            }
+        }
+
+        impl sealed::From for Vec<$type> {
+            fn from_java(m: &Mutator, value: Typed) -> Option<Self> {
+                let array = object(m, value).filter(|array| array.class().component().is_some_and(|it| it.kind() == Kind::$kind))?;
+                Some(array.elements().iter().map(std::cell::Cell::get).collect())
+            }
+        }
+    )*};
+}
+
+arrays! {
+    u8: Byte,
+    u16: Char,
+    i16: Short,
+    i32: Int,
+    i64: Long,
+    f32: Float,
+    f64: Double,
+}
+
+fn string_array(m: &mut Mutator, texts: &[impl AsRef<str>]) -> Result<Handle> {
+    let array = m.new_object_array(vm().known.string, array_length(texts.len()))?;
+    for (index, text) in (0..).zip(texts) {
+        m.scope(|m| m.new_string(text.as_ref()).map(|text| m.get(array).set_element(index, Some(m.get(text)))))?;
+    }
+    Ok(array)
+}
+
+impl sealed::From for Vec<String> {
+    fn from_java(m: &Mutator, value: Typed) -> Option<Vec<String>> {
+        let array = object(m, value).filter(|array| array.class().component() == Some(vm().known.string))?;
+        (0..array.length()).map(|index| array.element(index).map(Ref::to_rust_string)).collect()
+    }
+}
+
+impl<T> sealed::To for Vec<T>
+where
+    [T]: sealed::To,
+{
+    fn to_java(&self, m: &mut Mutator) -> Result<Typed> {
+        self[..].to_java(m)
+    }
+}
+
+impl<T, const N: usize> sealed::To for [T; N]
+where
+    [T]: sealed::To,
+{
+    fn to_java(&self, m: &mut Mutator) -> Result<Typed> {
+        self[..].to_java(m)
+    }
 }
 
 impl<T: sealed::To + ?Sized> sealed::To for &T {
@@ -121,12 +188,6 @@ impl sealed::From for () {
 impl sealed::From for String {
     fn from_java(m: &Mutator, value: Typed) -> Option<String> {
         object(m, value).filter(|object| object.class().name() == "java/lang/String").map(Ref::to_rust_string)
-    }
-}
-
-impl sealed::From for Vec<u8> {
-    fn from_java(m: &Mutator, value: Typed) -> Option<Vec<u8>> {
-        object(m, value).filter(|object| object.class().name() == "[B").map(|array| array.bytes().to_vec())
     }
 }
 

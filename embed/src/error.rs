@@ -39,9 +39,17 @@ pub enum Error {
     /// The heap or the class library could not be set up.
     #[error("{0}")]
     Boot(String),
-    /// The system refused the main thread.
-    #[error("could not start the main thread with a stack of this size: {0}")]
-    MainThread(io::Error),
+    /// The system refused something.
+    #[error("could not {what}: {source}")]
+    Io {
+        /// What was tried.
+        what: String,
+        /// Why it failed.
+        source: io::Error,
+    },
+    /// There is no report to write.
+    #[error("the VM was started without --inspect")]
+    NoReport,
     /// The builder was given no program to run.
     #[error("there is no main class to run")]
     NoMain,

@@ -126,7 +126,7 @@ pub fn call_static(m: &mut Mutator, class: &str, name: &str, descriptor: &str, a
 }
 
 /// Decodes a word of the command line in the locale's encoding.
-fn platform_string(m: &mut Mutator, word: &OsStr) -> Result<Handle> {
+pub fn platform_string(m: &mut Mutator, word: &OsStr) -> Result<Handle> {
     if let Some(text) = word.to_str().filter(|text| text.is_ascii()) {
         return m.new_string(text);
     }

@@ -1,8 +1,12 @@
 //! Puts together the parts that the cargo features chose.
 
+use std::path::Path;
+use std::sync::OnceLock;
+
 use gc::CollectorKind;
 use heap::LayoutKind;
-use runtime::{BootError, Compiler, Engines, Mode, Options, Vm};
+use inspect::Inspector;
+use runtime::{BootError, Compiler, Engines, Mode, Observer, Options, Vm};
 
 use crate::Error;
 
@@ -42,13 +46,23 @@ fn compiler(options: &Options) -> Option<(Box<dyn Compiler>, usize)> {
     None
 }
 
-pub fn create_vm(options: Options) -> Result<&'static Vm, Error> {
+/// The VM's observer, if `--inspect` asked for one.
+pub static INSPECTOR: OnceLock<&Inspector> = OnceLock::new();
+
+fn inspector(path: &Path) -> Result<&'static Inspector, Error> {
+    let failed = |source| Error::Io { what: format!("write the report {}", path.display()), source };
+    Ok(Box::leak(Box::new(Inspector::new(path).map_err(failed)?)))
+}
+
+pub fn create_vm(mut options: Options) -> Result<&'static Vm, Error> {
     // Two threads that start VMs at once must not both load the JDK's libraries.
     static CREATING: std::sync::Mutex<()> = std::sync::Mutex::new(());
     let _creating = CREATING.lock();
     if runtime::try_vm().is_some() {
         return Err(Error::SecondVm);
     }
+    let inspector = options.inspect.as_deref().map(inspector).transpose()?;
+    options.observer = inspector.map(|inspector| inspector as &dyn Observer);
     let (compiler, initial_entry) = compiler(&options).unzip();
     let engines = Engines {
         interpreter: interp::new(options.heap.layout, compiler.is_some()),
@@ -56,7 +70,12 @@ pub fn create_vm(options: Options) -> Result<&'static Vm, Error> {
         initial_entry: initial_entry.unwrap_or(0),
         compiler,
     };
-    Ok(Vm::create(options, engines)?)
+    let vm = Vm::create(options, engines)?;
+    if let Some(inspector) = inspector {
+        let started = INSPECTOR.get_or_init(|| inspector).start();
+        started.map_err(|source| Error::Io { what: "start the inspector's thread".into(), source })?;
+    }
+    Ok(vm)
 }
 
 impl From<BootError> for Error {

@@ -55,6 +55,13 @@ impl Jvm {
         })
     }
 
+    /// Writes the report that `--inspect` asked for, now.
+    pub fn write_report(&self) -> std::result::Result<(), Error> {
+        let inspector = crate::parts::INSPECTOR.get().ok_or(Error::NoReport)?;
+        let written = in_java(|m| Ok(m.stop_the_world(|m, world| inspector.write(m, world, "on request"))))?;
+        written.map_err(|source| Error::Io { what: "write the report".into(), source })
+    }
+
     /// The VM's sizes and limits, in the shape of HotSpot's `-XX:+PrintFlagsFinal`.
     pub fn flags(&self) -> String {
         let row = |Flag { kind, name, value, is_default }| {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use loader::MethodRef;
 
-use crate::{Mutator, StoppedWorld, Vm, vm};
+use crate::{Mutator, Ref, StoppedWorld, Vm, vm};
 
 /// Hears of events that are too rare to slow a program down. No method may run Java code or reach a safepoint.
 pub trait Observer: Debug + Send + Sync {
@@ -33,7 +33,29 @@ impl Vm {
     }
 }
 
+impl StoppedWorld {
+    /// Reports the objects that one thread's frames, handles and locks hold.
+    pub fn for_each_root_of<'gc>(&self, m: &'gc Mutator, thread: &Mutator, visit: &mut dyn FnMut(Ref<'gc>)) {
+        // SAFETY: the world is stopped, so the thread is, and each slot that it reports is null or an object.
+        unsafe { thread.for_each_root(&mut |slot| m.object_in(slot.read().into()).into_iter().for_each(&mut *visit)) }
+    }
+
+    /// Reports the objects that global handles and class loaders hold.
+    pub fn for_each_shared_root<'gc>(&self, m: &'gc Mutator, visit: &mut dyn FnMut(Ref<'gc>)) {
+        // SAFETY: the world is stopped, and each slot that is reported is null or an object.
+        let visit = &mut |slot: *mut u32| unsafe { m.object_in(slot.read().into()) }.into_iter().for_each(&mut *visit);
+        vm().globals.for_each_root(visit);
+        vm().area.for_each_loader(|loader| loader.for_each_root(visit));
+    }
+}
+
 impl Mutator {
+    /// The bytes of the interpreter's stack that are in use, and its size.
+    pub fn java_stack_usage(&self) -> (usize, usize) {
+        let base = self.stack.java_base().addr();
+        (self.java_top.addr().saturating_sub(base), self.stack.java_limit().addr() - base)
+    }
+
     /// Does what the options ask for before an `OutOfMemoryError` with this message is thrown. This is a safepoint.
     #[cold]
     pub fn announce_out_of_memory(&mut self, message: &str) {

@@ -88,6 +88,8 @@ pub struct Options {
     pub heap_dump_on_out_of_memory: bool,
     /// `-XX:HeapDumpPath`: a file, or a folder for one.
     pub heap_dump_path: Option<PathBuf>,
+    /// `--inspect`: where to write the report.
+    pub inspect: Option<PathBuf>,
     /// A tool that watches the VM.
     pub observer: Option<&'static dyn crate::Observer>,
     /// Receives the status when the program halts, in place of ending the process. It runs on the halting thread,

@@ -2,6 +2,7 @@
 
 mod bench;
 mod case;
+mod dist;
 mod jdk;
 mod process;
 mod suite;
@@ -26,6 +27,7 @@ Commands:
   cases      run the cases in one mode and compare rjvm with java
   fixtures   compile the cases' classes into target/cases
   bench      time rjvm beside java
+  dist       build a release archive, with every collector and layout, in target/dist
 
 A FILTER picks the cases whose name, such as language/ClassInit, contains it.
 
@@ -34,7 +36,7 @@ Options:
   --vm FILE       use this rjvm binary and build none
   --flags FLAGS   flags for rjvm, as in --flags '-Xcomp --gc=copying' (cases, bench)
   --runs N        timed pairs of runs for each benchmark (default 3)
-  --release       build with the release profile (bench always does)
+  --release       build with the release profile (bench and dist always do)
 ";
 
 /// The command line after the command's name.
@@ -128,6 +130,10 @@ fn bench(arguments: &Arguments) -> Result<()> {
     bench::run(&vm, &arguments.flags, &jdk, &cases, arguments.runs)
 }
 
+fn dist(arguments: &Arguments) -> Result<()> {
+    dist::run(&arguments.vm(Profile::Release, &["--all-features", "--bins"])?)
+}
+
 fn run() -> Result<()> {
     let mut parser = lexopt::Parser::from_env();
     let command = match parser.value().unwrap_or_default().to_str() {
@@ -136,6 +142,7 @@ fn run() -> Result<()> {
         Some("cases") => cases,
         Some("fixtures") => fixtures,
         Some("bench") => bench,
+        Some("dist") => dist,
         Some("" | "help" | "-h" | "--help") => |_: &Arguments| {
             print!("{USAGE}");
             Ok(())

@@ -81,6 +81,7 @@ pub(super) const RULES: &[(&str, Rule)] = &[
 
     ("-verbose", Flag(|o| o.verbose_class = true)),
     ("-verbose:class", Flag(|o| o.verbose_class = true)),
+    ("--inspect=", Value(|o, v| set(&mut o.inspect, report_file(v)))),
     ("--trace=", Value(trace)),
     ("PrintCompilation", Switch(|o, on| o.print_compilation = on)),
 
@@ -175,6 +176,14 @@ fn assertions(options: &mut Options, target: &str, enabled: bool) -> Checked {
         None => options.assertions.classes.push((target.into(), enabled)),
     }
     Ok(())
+}
+
+/// The ending keeps a slip of the hand from overwriting another kind of file. `%p` stands for the process's id.
+fn report_file(name: &str) -> Checked<std::path::PathBuf> {
+    let is_page = [".html", ".htm"].iter().any(|ending| name.to_ascii_lowercase().ends_with(ending));
+    is_page
+        .then(|| name.replace("%p", &std::process::id().to_string()).into())
+        .ok_or("expected a name that ends in .html".into())
 }
 
 fn trace(options: &mut Options, target: &str) -> Checked {

@@ -1,5 +1,7 @@
 //! Calls into one VM, which all the tests share. They need a JDK.
 
+mod natives;
+
 use std::sync::LazyLock;
 
 use rjvm_embed::{Builder, Class, Error, Jvm, Object};

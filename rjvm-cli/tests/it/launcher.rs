@@ -1,49 +1,8 @@
 //! What `rjvm` does that has no counterpart in `java`. The cases in `tests/cases/launcher` compare the rest.
 
-use std::fs;
-use std::path::Path;
-use std::process::Command;
-
 use tempfile::TempDir;
 
-struct Run {
-    status: Option<i32>,
-    stdout: String,
-    stderr: String,
-}
-
-fn run(program: impl AsRef<Path>, folder: &TempDir, arguments: &[&str]) -> Run {
-    let mut command = Command::new(program.as_ref());
-    for variable in ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
-        command.env_remove(variable);
-    }
-    let output = command.current_dir(folder).args(arguments).output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
-}
-
-fn rjvm(folder: &TempDir, arguments: &[&str]) -> Run {
-    run(env!("CARGO_BIN_EXE_rjvm"), folder, arguments)
-}
-
-fn folder_with(name: &str, text: &str) -> TempDir {
-    let folder = TempDir::new().unwrap();
-    fs::write(folder.path().join(name), text).unwrap();
-    folder
-}
-
-/// A folder with `Main.java`, whose `main` method is `body`.
-fn program(body: &str) -> TempDir {
-    let main = format!("class Main {{ public static void main(String[] args) throws Exception {{ {body} }} }}");
-    folder_with("Main.java", &format!("import java.nio.file.*; {main}"))
-}
-
-#[track_caller]
-fn assert_refused(folder: &TempDir, arguments: &[&str], complaint: &str) {
-    let run = rjvm(folder, arguments);
-    assert_eq!((run.status, &*run.stdout), (Some(1), ""), "{}", run.stderr);
-    assert!(run.stderr.contains(complaint), "{}", run.stderr);
-}
+use crate::support::{assert_refused, folder_with, program, rjvm, run};
 
 #[test]
 fn hotspot_is_never_mapped() {
