@@ -5,7 +5,7 @@ use std::sync::atomic::fence;
 
 use heap::{ALIGNMENT, ELEMENTS_OFFSET, ElementType, LENGTH_OFFSET, Layout, ObjRef, Shape};
 use loader::{Class, ClassRef};
-use runtime::Slot;
+use runtime::{Mutator, Slot};
 
 use super::Exec;
 use super::value::{Boolean, Reference, Stored};
@@ -257,16 +257,15 @@ impl<L: Layout, const OP: usize, const P: bool, const V: usize> Exec<L, OP, P, V
 
     #[inline(always)]
     pub(super) fn unlock(self) -> Slot {
-        let m = self.0.thread();
-        // SAFETY: a lock list can always be read just below its top.
-        let newest = unsafe { m.locks.top.sub(1).read() } as u32;
-        match self.object(0).filter(|object| object.0.raw() == newest) {
-            Some(object) => {
-                // SAFETY: the reference is current. The monitor is held, so this neither throws nor is a safepoint.
-                let _ = unsafe { m.monitor_exit(object.0) };
-                self.next()
-            }
-            None => self.slowly(slow::unlock),
-        }
+        let is_done = self.object(0).is_some_and(|object| try_unlock(self.0.thread(), object));
+        if is_done { self.next() } else { self.slowly(slow::unlock) }
     }
+}
+
+/// Leaves a monitor if it is the newest that the thread holds. This needs OS stack, so it is not part of its handler.
+#[inline(never)]
+fn try_unlock(m: &mut Mutator, object: Object) -> bool {
+    // SAFETY: a lock list can always be read just below its top. The reference is current, and leaving a monitor that
+    // is held is no safepoint.
+    unsafe { m.locks.top.sub(1).read() as u32 == object.0.raw() && m.monitor_exit(object.0).is_ok() }
 }
