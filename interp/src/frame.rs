@@ -36,6 +36,11 @@ impl Pc {
     }
 
     #[inline(always)]
+    pub fn bits_mut(&mut self) -> &mut usize {
+        &mut self.0
+    }
+
+    #[inline(always)]
     pub fn as_ptr(self) -> *mut u32 {
         self.0 as *mut u32
     }
@@ -92,6 +97,11 @@ impl Frame {
     #[inline(always)]
     pub unsafe fn above(top: *mut Slot) -> Frame {
         Frame(top.wrapping_add(HEADER_SLOTS))
+    }
+
+    #[inline(always)]
+    pub fn bits_mut(&mut self) -> &mut *mut Slot {
+        &mut self.0
     }
 
     /// The place for the frame of a call from this one.

@@ -21,7 +21,7 @@ use loader::{LoaderRef, MethodRef};
 use runtime::{FrameState, Interpreter, Mutator, Profile, Result, Slot};
 
 use code::Code;
-use exec::{Handlers, Table};
+use exec::Table;
 pub use translate::{Source, Style, TranslateError, Translation, translate};
 
 /// An interpreter for heaps of this layout. It keeps profiles if the VM has a compiler.
@@ -31,12 +31,12 @@ pub use translate::{Source, Style, TranslateError, Translation, translate};
 /// If `layout` is [`LayoutKind::Handle`] and the `layout-handle` feature is off.
 pub fn new(layout: LayoutKind, profiling: bool) -> Box<dyn Interpreter> {
     let table = match (layout, profiling) {
-        (LayoutKind::Direct, false) => Handlers::<Direct, false>::TABLE,
-        (LayoutKind::Direct, true) => Handlers::<Direct, true>::TABLE,
+        (LayoutKind::Direct, false) => Table::new::<Direct, false>(),
+        (LayoutKind::Direct, true) => Table::new::<Direct, true>(),
         #[cfg(feature = "layout-handle")]
-        (LayoutKind::Handle, false) => Handlers::<heap::Handles, false>::TABLE,
+        (LayoutKind::Handle, false) => Table::new::<heap::Handles, false>(),
         #[cfg(feature = "layout-handle")]
-        (LayoutKind::Handle, true) => Handlers::<heap::Handles, true>::TABLE,
+        (LayoutKind::Handle, true) => Table::new::<heap::Handles, true>(),
         #[cfg(not(feature = "layout-handle"))]
         (LayoutKind::Handle, _) => panic!("the handle layout needs the `layout-handle` feature"),
     };

@@ -10,32 +10,30 @@ mod arithmetic;
 mod calls;
 mod control;
 mod objects;
+mod stagger;
+mod table;
 mod value;
 
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
-use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Rem, Sub};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use heap::{Direct, Layout};
+use heap::Layout;
 use runtime::{Mutator, Slot};
 
 use crate::frame::{Frame, Pc};
-use crate::isa::{Format, Op, Opcode, Reg, for_each_op};
+use crate::isa::{Format, Op, Opcode, Reg};
 use crate::run::Run;
 use crate::slow;
-use value::{Boolean, Reference, Value};
+pub(crate) use table::Table;
+use value::Value;
 
 /// The fourth argument register. On x86-64 shifts need it, so it carries nothing but the slow path to take.
 type Spare = MaybeUninit<usize>;
 
 type Handler = unsafe extern "C" fn(Pc, Frame, Slot, Spare, *mut Mutator, &'static Table, f32, f64) -> Slot;
-
-/// The handler of each opcode.
-#[repr(C)]
-pub(crate) struct Table([Handler; Opcode::COUNT]);
 
 /// The state that one handler passes to the next.
 #[derive(Clone, Copy)]
@@ -67,6 +65,7 @@ macro_rules! handler {
         }
     };
 }
+use handler;
 
 impl Machine {
     #[inline(always)]
@@ -127,12 +126,6 @@ handler! {
         let opcode = slow::take(machine.thread(), run, path);
         let frame = run.frame.get().unwrap_or(machine.frame);
         Machine { pc: run.pc.get(), frame, integer: run.accumulator.get(), ..machine }.dispatch(opcode)
-    }
-}
-
-handler! {
-    fn unlinked[](machine, _) {
-        machine.slowly(slow::link)
     }
 }
 
@@ -257,61 +250,5 @@ impl<L: Layout, const OP: usize, const P: bool, const V: usize> Exec<L, OP, P, V
     #[inline(always)]
     fn exit(self) -> Slot {
         self.0.integer
-    }
-}
-
-/// The handlers for one layout, of profiling code if `P` is set.
-pub(crate) struct Handlers<L, const P: bool>(PhantomData<L>);
-
-macro_rules! define_handlers {
-    ($($name:ident $text:literal $format:ident => $method:ident $(::<$($generic:tt),*>)? ($($argument:expr),*);)*) => {
-        #[allow(non_snake_case, reason = "each is named for its row")]
-        mod rows {
-            use super::*;
-
-            $(handler! {
-                fn $name[L: Layout, const P: bool, const V: usize](machine, _) {
-                    Exec::<L, { Op::$name as usize }, P, V>(machine, PhantomData).$method $(::<$($generic),*>)? ($($argument),*)
-                }
-            })*
-
-            impl<L: Layout, const P: bool> Handlers<L, P> {
-                pub const TABLE: &'static Table = &{
-                    let mut table = [unlinked as Handler; Opcode::COUNT];
-                    $(
-                        // Rows that do not depend on the layout, or on profiling, share their handlers.
-                        let format = Op::$name.format();
-                        let variants = match (format.uses_heap, format.uses_profile) {
-                            (false, false) => define_handlers!(variants $name, Direct, false),
-                            (false, true) => define_handlers!(variants $name, Direct, P),
-                            (true, false) => define_handlers!(variants $name, L, false),
-                            (true, true) => define_handlers!(variants $name, L, P),
-                        };
-                        fill(&mut table, Op::$name, variants);
-                    )*
-                    Table(table)
-                };
-            }
-        }
-    };
-    (variants $name:ident, $layout:ty, $profiling:tt) => {
-        [
-            $name::<$layout, $profiling, 0> as Handler,
-            $name::<$layout, $profiling, 1>,
-            $name::<$layout, $profiling, 2>,
-            $name::<$layout, $profiling, 3>,
-        ]
-    };
-}
-for_each_op!(define_handlers);
-
-/// Enters the variants that a row has. The others are never compiled.
-const fn fill(table: &mut [Handler; Opcode::COUNT], op: Op, variants: [Handler; Opcode::VARIANTS]) {
-    let mut variant = 0;
-    while variant < Opcode::VARIANTS {
-        if op.format().variants >> variant & 1 != 0 {
-            table[Opcode::new(op, variant).0 as usize] = variants[variant];
-        }
-        variant += 1;
     }
 }

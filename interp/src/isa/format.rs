@@ -140,6 +140,10 @@ impl Format {
         self.variants(1)
     }
 
+    pub const fn has_variant(&self, variant: usize) -> bool {
+        self.variants >> variant & 1 != 0
+    }
+
     /// The number of words that the opcode and the operands take.
     pub const fn head(&self) -> usize {
         (self.operands.len() + 2) / 2

@@ -3,10 +3,12 @@
 
 pub(crate) mod format;
 mod instruction;
+mod opcode;
 mod table;
 
 pub(crate) use format::{Bank, Control, Format, Role, Word};
 pub(crate) use instruction::{Instruction, instructions};
+pub(crate) use opcode::Opcode;
 pub(crate) use table::for_each_op;
 
 /// A register of a frame.
@@ -67,42 +69,5 @@ impl Op {
             lengths
         };
         LENGTHS[self as usize][usize::from(profiling)].into()
-    }
-}
-
-/// The first 16 bits of an instruction, and an index into the table of handlers.
-///
-/// There are four for each row, one for each variant. Those of the rows that link are then repeated, as the
-/// opcodes of instructions that have not been linked yet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(transparent)]
-pub(crate) struct Opcode(pub u16);
-
-impl Opcode {
-    pub const VARIANTS: usize = 4;
-    pub const FIRST_UNLINKED: usize = Op::ALL.len() * Self::VARIANTS;
-    pub const COUNT: usize = Self::FIRST_UNLINKED + Op::LINKED * Self::VARIANTS;
-    /// The variant of a call that has more than three arguments, in a tail.
-    pub const ARGUMENT_LIST: usize = 3;
-
-    pub const fn new(op: Op, variant: usize) -> Self {
-        Self((op as usize * Self::VARIANTS + variant) as u16)
-    }
-
-    /// The opcode that links the instruction, and is then replaced by `self` or another of the same format.
-    pub const fn unlinked(self) -> Self {
-        Self(self.0 + Self::FIRST_UNLINKED as u16)
-    }
-
-    pub const fn is_unlinked(self) -> bool {
-        self.0 as usize >= Self::FIRST_UNLINKED
-    }
-
-    pub const fn op(self) -> Op {
-        Op::ALL[self.0 as usize % Self::FIRST_UNLINKED / Self::VARIANTS]
-    }
-
-    pub const fn variant(self) -> usize {
-        self.0 as usize % Self::VARIANTS
     }
 }

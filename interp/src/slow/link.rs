@@ -212,7 +212,8 @@ pub(crate) fn link(m: &mut Mutator, run: &Run<'_>) -> Result<Step> {
         }
     }
     let linked = m.scope(|m| site.resolve(m))?;
-    let opcode = Opcode::new(linked.op, linked.variant.unwrap_or(instruction.opcode.variant()));
+    let opcode =
+        Opcode::copy_of(linked.op, linked.variant.unwrap_or(instruction.opcode.variant()), instruction.opcode.copy());
 
     let _guard = REWRITING.lock();
     let first = &code.words()[instruction.offset];

@@ -13,12 +13,17 @@ pub(super) struct Emitter {
     accumulators: [Reg; 3],
     /// The last instruction, if it has a result and only it leads here: its offset, and the result's bank.
     producer: Option<(usize, Bank)>,
+    /// For each row, the copy of its handlers to use next.
+    copies: [u8; Op::ALL.len()],
     /// The bytecode instruction being translated.
     pub bci: Bci,
 }
 
 impl Emitter {
-    pub fn new(bytecode_length: usize, profiling: bool) -> Self {
+    pub fn new(bytecode: &[u8], profiling: bool) -> Self {
+        let bytecode_length = bytecode.len();
+        // Short methods should not all use the same copies.
+        let first_copy = bytecode.iter().take(16).fold(bytecode_length as u8, |sum, &byte| sum.wrapping_add(byte));
         Self {
             words: Vec::with_capacity(2 * bytecode_length + 8),
             sites: Vec::with_capacity(bytecode_length / 3 + 1),
@@ -26,6 +31,7 @@ impl Emitter {
             // A call leaves the first argument in the integer accumulator.
             accumulators: [Reg(0), UNUSED, UNUSED],
             producer: None,
+            copies: [first_copy; Op::ALL.len()],
             bci: Bci(0),
         }
     }
@@ -72,7 +78,9 @@ impl Emitter {
         if format.observable {
             self.record_site();
         }
-        let opcode = Opcode::new(op, variant);
+        let copy = &mut self.copies[op as usize];
+        *copy = copy.wrapping_add(1);
+        let opcode = Opcode::copy_of(op, variant, usize::from(*copy));
         let opcode = if format.links { opcode.unlinked() } else { opcode };
         // Appending a fixed number of words and cutting back is quicker than a call to fill memory.
         self.words.extend_from_slice(&[opcode.0.into(), 0, 0, 0, 0, 0, 0, 0]);

@@ -189,7 +189,7 @@ pub fn translate(source: Source<'_>, style: Style) -> Result<Translation> {
         keeps_unused_loads: has_loops && style != Style::Fast,
         has_handlers: !handlers.is_empty(),
         unreached_handlers: handlers,
-        out: Emitter::new(source.code.bytes.len(), style != Style::Fast),
+        out: Emitter::new(source.code.bytes, style != Style::Fast),
         stack: SmallVec::new(),
         stack_fault: false,
         ready: BinaryHeap::new(),
