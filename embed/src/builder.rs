@@ -71,6 +71,9 @@ impl Builder {
 
     fn finish(mut self) -> Result<(Options, Jvm), Error> {
         let jdk = self.jdk.map_or_else(Jdk::find, Ok)?;
+        if let Some(Program { main: Main::Class(_) | Main::Source(_), .. }) = self.program {
+            self.options.insert(0, "-Djava.class.path=.".into());
+        }
         self.options.extend(self.program.iter().flat_map(|program| program.options(jdk.release())));
         let mut options = options::parse(&self.options)?;
         options.java_home = jdk.home().to_owned();

@@ -48,11 +48,7 @@ fn plot(
         let mut plot = builder.build_cartesian_2d(0.0..end, 0.0..(top * 1.05).max(0.1))?;
         let (seconds, amount) = (|x: &f64| label(*x, "s"), |y: &f64| label(*y, unit));
         let mut mesh = plot.configure_mesh();
-        mesh.disable_x_mesh()
-            .max_light_lines(0)
-            .x_labels(8)
-            .y_labels(height as usize / 32)
-            .label_style(("sans-serif", 15));
+        mesh.disable_x_mesh().max_light_lines(0).x_labels(8).y_labels(5).label_style(("sans-serif", 15));
         mesh.x_label_formatter(&seconds).y_label_formatter(&amount).draw()?;
         data(&mut plot)?;
         area.present()
@@ -83,12 +79,8 @@ pub fn pauses(timeline: &Timeline) -> io::Result<Chart> {
     let svg = plot(timeline, 110, timeline.longest_pause.as_secs_f64() * 1e3, "ms", |plot| {
         let bars = timeline.pauses.items.iter().map(|pause| {
             let length = pause.length.as_secs_f64() * 1e3;
-            let mut bar = Rectangle::new(
-                [(pause.seconds, length), (pause.seconds, 0.0)],
-                if pause.is_full { full } else { young }.stroke_width(2),
-            );
-            bar.set_margin(0, 0, 0, 1);
-            bar
+            let style = if pause.is_full { full } else { young }.stroke_width(2);
+            PathElement::new([(pause.seconds, 0.0), (pause.seconds, length)], style)
         });
         plot.draw_series(bars).map(drop)
     })?;

@@ -9,7 +9,7 @@ use crate::census::{Census, Step, Type};
 use crate::page::{Bytes, Count};
 use crate::tree::{Bar, NodeId, ROOT, Weights};
 
-const MOST_CLASSES: usize = 20;
+const MOST_CLASSES: usize = 15;
 
 /// The live heap, in words and numbers that outlast its classes.
 pub struct Holders {

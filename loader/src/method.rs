@@ -293,7 +293,8 @@ impl Method {
 
     /// The body, unless the method is abstract or native.
     pub fn code(&self) -> Option<Code<'static>> {
-        self.info().code(self.class().pool().file().pool()).ok().flatten()
+        // A method that the VM has replaced still has its code in the class file.
+        self.info().code(self.class().pool().file().pool()).ok().flatten().filter(|_| !self.is_native())
     }
 
     /// The size of the bytecode.

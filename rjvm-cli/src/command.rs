@@ -17,6 +17,7 @@ pub enum Action {
     Help(Stream),
     ExtraHelp(Stream),
     Version(Stream),
+    FullVersion(Stream),
     ListModules,
     DescribeModule(OsString),
     ValidateModules,
@@ -113,7 +114,9 @@ impl Command {
                 return Ok(false);
             }
             // `java` reads nothing after a request for help or for the version.
-            if let Some(Action::Help(_) | Action::ExtraHelp(_) | Action::Version(_)) = self.action {
+            if let Some(Action::Help(_) | Action::ExtraHelp(_) | Action::Version(_) | Action::FullVersion(_)) =
+                self.action
+            {
                 break;
             }
         }
@@ -160,7 +163,8 @@ impl Command {
             "--make-home" => self.action = Some(Action::MakeHome(value("a folder")?.into())),
             "-?" | "-h" | "-help" | "--help" => self.action = Some(Action::Help(stream)),
             "-X" | "--help-extra" => self.action = Some(Action::ExtraHelp(stream)),
-            "-version" | "--version" | "-fullversion" | "--full-version" => self.action = Some(Action::Version(stream)),
+            "-fullversion" | "--full-version" => self.action = Some(Action::FullVersion(stream)),
+            "-version" | "--version" => self.action = Some(Action::Version(stream)),
             "-Xinternalversion" => self.action = Some(Action::Version(Stream::Output)),
             "-showversion" | "--show-version" => self.show_version = Some(stream),
             "--print-layout" => self.action = Some(Action::PrintLayout(value("a class name")?)),

@@ -39,6 +39,13 @@ fn in_vm(jvm: &Jvm, command: &Command) -> Result<i32, embed::Error> {
         Some(Action::Run { .. }) if command.dry_run => jvm.load_main()?,
         Some(Action::Run { .. }) => return jvm.run_main(),
         Some(Action::Version(stream)) => jvm.show_version(*stream)?,
+        Some(Action::FullVersion(stream)) => {
+            let version: String = jvm.class("java.lang.System")?.call("getProperty", ("java.runtime.version",))?;
+            match stream {
+                Stream::Output => print(*stream, format_args!("openjdk {version}\n")),
+                Stream::Error => print(*stream, format_args!("openjdk full version \"{version}\"\n")),
+            }
+        }
         Some(Action::ListModules) => jvm.list_modules()?,
         Some(Action::DescribeModule(name)) => jvm.describe_module(&name.to_string_lossy())?,
         Some(Action::PrintLayout(name)) => print(Stream::Output, jvm.layout_of(&name.to_string_lossy())?),

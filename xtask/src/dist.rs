@@ -9,8 +9,12 @@ use anyhow::{Context, Result};
 use crate::{process, workspace};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const HELP: [&str; 2] =
-    [include_str!("../../rjvm-cli/src/help.txt"), include_str!("../../rjvm-cli/src/help-extra.txt")];
+
+/// The launcher's two help texts, one after the other.
+fn help() -> Result<String> {
+    let read = |name| fs::read_to_string(workspace::root().join("rjvm-cli/src").join(name));
+    Ok(read("help.txt")? + "\n" + &read("help-extra.txt")?)
+}
 
 /// The spellings and the description in a line of help that describes an option.
 fn option(line: &str) -> Option<(&str, &str)> {
@@ -20,8 +24,8 @@ fn option(line: &str) -> Option<(&str, &str)> {
 }
 
 /// What a user can type of each option, up to its value, with its description.
-fn names() -> Vec<(&'static str, &'static str)> {
-    let options = HELP.iter().flat_map(|help| help.lines()).filter_map(option);
+fn names(help: &str) -> Vec<(&str, &str)> {
+    let options = help.lines().filter_map(option);
     let names = options.flat_map(|(spellings, description)| {
         let words = spellings.split([' ', ',', '|']).filter(|word| word.starts_with('-'));
         words.filter_map(move |word| Some((word.split(['<', '[']).next()?, description)))
@@ -29,11 +33,11 @@ fn names() -> Vec<(&'static str, &'static str)> {
     names.collect()
 }
 
-fn man_page() -> String {
+fn man_page(help: &str) -> String {
     let escape = |text: &str| format!("\\&{}", text.replace('\\', "\\e").replace('-', "\\-"));
     let mut page =
         format!(".TH RJVM 1 \"\" \"rjvm {VERSION}\"\n.SH NAME\nrjvm \\- a Java virtual machine\n.SH SYNOPSIS\n.nf\n");
-    let mut lines = HELP.iter().flat_map(|help| help.lines());
+    let mut lines = help.lines();
     for usage in lines.by_ref().take_while(|line| !line.is_empty()) {
         page += &format!("{}\n", escape(usage.trim_start_matches("Usage:").trim()));
     }
@@ -52,14 +56,14 @@ fn man_page() -> String {
 }
 
 /// Each shell's file, with where it goes under `share`. All three fall back on file names.
-fn completions() -> [(&'static str, String); 3] {
-    let words = names().iter().map(|(name, _)| *name).collect::<Vec<_>>().join(" ");
+fn completions(help: &str) -> [(&'static str, String); 3] {
+    let words = names(help).iter().map(|(name, _)| *name).collect::<Vec<_>>().join(" ");
     let bash = format!(
         "_rjvm() {{\n    [[ $2 == -* ]] && mapfile -t COMPREPLY < <(compgen -W '{words}' -- \"$2\")\n    \
          [[ ${{COMPREPLY[0]}} == *[=:] ]] && compopt -o nospace\n}}\ncomplete -o default -F _rjvm rjvm\n"
     );
     let zsh = format!("#compdef rjvm\nif [[ $PREFIX == -* ]]; then compadd -S '' -- {words}; else _files; fi\n");
-    let fish = names().into_iter().map(|(name, description)| {
+    let fish = names(help).into_iter().map(|(name, description)| {
         let description = description.replace('\'', "\\'");
         format!("complete -c rjvm -n 'string match -q -- \"-*\" (commandline -ct)' -a '{name}' -d '{description}'\n")
     });
@@ -78,7 +82,8 @@ pub fn run(rjvm: &Path) -> Result<()> {
     for folder in [&dist, &bin, &share.join("doc/rjvm")] {
         fs::create_dir_all(folder)?;
     }
-    for (place, text) in completions().into_iter().chain([("man/man1/rjvm.1", man_page())]) {
+    let help = &help()?;
+    for (place, text) in completions(help).into_iter().chain([("man/man1/rjvm.1", man_page(help))]) {
         fs::create_dir_all(share.join(place).with_file_name(""))?;
         fs::write(share.join(place), text)?;
     }
@@ -103,9 +108,10 @@ mod tests {
 
     #[test]
     fn every_option_of_the_help_is_read() {
-        let mut lines = HELP.iter().flat_map(|help| help.lines());
+        let help = &help().unwrap();
+        let mut lines = help.lines();
         assert_eq!(lines.find(|line| line.starts_with("  -") && option(line).is_none()), None);
-        let names: Vec<&str> = names().into_iter().map(|(name, _)| name).collect();
+        let names: Vec<&str> = names(help).into_iter().map(|(name, _)| name).collect();
         for name in ["-cp", "--class-path", "-Xmx", "-da", "--gc=", "-XshowSettings", "--add-exports"] {
             assert!(names.contains(&name), "{name}");
         }

@@ -55,7 +55,7 @@ impl OptionError {
         let names = own.chain(tuning).chain(self.other_names.iter().map(|name| name.to_string()));
         let distance = |name: &str| strsim::osa_distance(stem, &name.trim_end_matches(['=', ':']).to_lowercase());
         let (distance, name) = names.map(|name| (distance(&name), name)).min_by_key(|(distance, _)| *distance)?;
-        (distance <= (stem.len() / 4).min(3)).then_some(name)
+        (distance <= (stem.len() / 4).min(3) && name != "-D").then_some(name)
     }
 }
 

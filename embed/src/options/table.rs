@@ -5,8 +5,8 @@ use std::str::FromStr;
 use gc::CollectorKind;
 use runtime::{Mode, Options, Verify};
 
-use super::{Checked, log};
 use super::Rule::{self, Flag, Refused, Switch, Value};
+use super::{Checked, log};
 use crate::parts;
 
 const NO_AGENTS: Rule = Refused("rjvm does not support agents or debuggers");
@@ -21,6 +21,9 @@ pub(super) const RULES: &[(&str, Rule)] = &[
     ("-Xmx", Value(|o, v| set(&mut o.heap.maximum, size(v)))),
     ("-Xmn", Value(|o, v| set(&mut o.heap.young, size(v)))),
     ("-Xss", Value(|o, v| set(&mut o.stack_size, stack_size(size(v)?)))),
+    ("-ms", Value(|o, v| set(&mut o.heap.initial, size(v)))),
+    ("-mx", Value(|o, v| set(&mut o.heap.maximum, size(v)))),
+    ("-ss", Value(|o, v| set(&mut o.stack_size, stack_size(size(v)?)))),
     ("-XX:InitialHeapSize=", Value(|o, v| set(&mut o.heap.initial, size(v)))),
     ("-XX:MaxHeapSize=", Value(|o, v| set(&mut o.heap.maximum, size(v)))),
     ("-XX:MaxNewSize=", Value(|o, v| set(&mut o.heap.young, size(v)))),
@@ -50,6 +53,8 @@ pub(super) const RULES: &[(&str, Rule)] = &[
     ("-Xverify:all", Flag(|o| o.verify = Verify::All)),
     ("-Xverify:remote", Flag(|o| o.verify = Verify::Remote)),
     ("-Xverify:none", Flag(|o| o.verify = Verify::None)),
+    ("-verify", Flag(|o| o.verify = Verify::All)),
+    ("-verifyremote", Flag(|o| o.verify = Verify::Remote)),
     ("-noverify", Flag(|o| o.verify = Verify::None)),
     ("BytecodeVerificationRemote", Switch(|o, on| o.verify = if on { Verify::Remote } else { Verify::None })),
 
@@ -88,6 +93,7 @@ pub(super) const RULES: &[(&str, Rule)] = &[
     ("-verbose:gc", Flag(|o| log::on_standard_output(o, "gc"))),
     ("PrintGC", Switch(|o, on| log::on_standard_output(o, if on { "gc" } else { "gc=off" }))),
     ("PrintGCDetails", Switch(|o, on| if on { log::on_standard_output(o, "gc*") })),
+    ("-verbosegc", Flag(|o| log::on_standard_output(o, "gc"))),
     ("-Xlog", Flag(|o| log::on_standard_output(o, "all"))),
     ("-Xlog:", Value(log::configure)),
     ("-Xloggc:", Value(|o, v| log::configure(o, &format!("gc:file=\"{v}\"")))),
@@ -102,6 +108,7 @@ pub(super) const RULES: &[(&str, Rule)] = &[
     ("-Xdebug", NO_EFFECT),
     ("-Xfuture", NO_EFFECT),
     ("-Xnoagent", NO_EFFECT),
+    ("-noclassgc", NO_EFFECT),
     ("-Xnoclassgc", NO_EFFECT),
     ("-splash:", ANY_VALUE),
     ("--illegal-access=", ANY_VALUE),
