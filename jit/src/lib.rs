@@ -1,4 +1,184 @@
-//! The optimising compiler of rjvm.
+//! The optimising compiler of the rjvm Java virtual machine.
+//!
+//! The interpreter reports hot methods and loops. A background thread builds an SSA graph from their bytecode and
+//! profiles, optimises it, and has Cranelift turn it into machine code. Where a guess turns out wrong, that code hands
+//! its frames back to the interpreter.
 
+mod build;
+mod compile;
 pub mod ir;
+mod log;
+mod lower;
+mod machine;
 pub mod passes;
+mod policy;
+mod query;
+mod worker;
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::OnceLock;
+
+use compile::Unit;
+use ir::Trap;
+use machine::{Code, Guard, Space, Stub};
+use parking_lot::{Condvar, Mutex};
+use policy::{Ledger, Status};
+use runtime::prelude::*;
+
+static JIT: OnceLock<Jit> = OnceLock::new();
+
+/// The compiler for the process's VM, and the code that methods have until they are compiled.
+pub fn new(options: &Options) -> (Box<dyn Compiler>, usize) {
+    let thresholds = match options.mode {
+        Mode::Compiled => Thresholds { calls: 0, loops: 1000 },
+        _ if options.stress_deopt => Thresholds { calls: 50, loops: 200 },
+        _ => Thresholds { calls: 1500, loops: 10_000 },
+    };
+    JIT.get_or_init(|| Jit {
+        log: log::Log::new(options),
+        ledger: Mutex::new(Ledger::new()),
+        queued: Condvar::new(),
+        compiled: Condvar::new(),
+        reading_classes: Mutex::new(()),
+        unloadings: AtomicU32::new(0),
+    });
+    (Box::new(Engine { thresholds, waits: options.mode == Mode::Compiled }), Stub::CallOut.address())
+}
+
+fn jit() -> &'static Jit {
+    JIT.get().expect("the compiler has been made")
+}
+
+/// What the compiler's thread shares with the others.
+struct Jit {
+    log: log::Log,
+    ledger: Mutex<Ledger>,
+    queued: Condvar,
+    compiled: Condvar,
+    /// Held while a compilation reads the method area without counting as running.
+    reading_classes: Mutex<()>,
+    /// How often classes have been unloaded. A compilation that overlaps with that is thrown away.
+    unloadings: AtomicU32,
+}
+
+impl Jit {
+    fn request(&'static self, ledger: &mut Ledger, unit: Unit) {
+        ledger.has_thread = ledger.has_thread || worker::start(self);
+        if ledger.has_thread && ledger.enqueue(unit) {
+            self.queued.notify_one();
+        }
+    }
+
+    fn has_failed(&self, trap: Trap) -> bool {
+        self.ledger.lock().failed.contains(&trap)
+    }
+
+    fn size_of(&self, method: MethodRef) -> Option<usize> {
+        self.ledger.lock().records.get(&Unit { method, loop_bci: None }).map(|record| record.nodes)
+    }
+
+    /// A root for `value`, which was read from a constant, and the loader that has it.
+    fn root_for(&self, from: &Root, offset: u32, value: ObjRef, owner: LoaderRef) -> (&'static Root, LoaderRef) {
+        let (key, roots) = ((from.as_ptr() as usize, offset), &mut self.ledger.lock().roots);
+        let known = roots.get(&key).copied().filter(|(root, _)| root.get() == Some(value));
+        known.unwrap_or_else(|| *roots.entry(key).insert_entry((owner.new_root(Some(value)), owner)).get())
+    }
+
+    fn guard_failed(&self, code: &Code, guard: &Guard) {
+        let first = guard.trap.filter(|_| !guard.has_failed.swap(true, Relaxed));
+        first.inspect(|&trap| self.log.failed(code.unit, trap));
+        let mut ledger = self.ledger.lock();
+        ledger.failed.extend(first);
+        if ledger.count_failure(code) {
+            drop(ledger);
+            self.log.discarded(code.unit);
+        }
+    }
+}
+
+struct Engine {
+    thresholds: Thresholds,
+    /// Whether a thread waits for the code that it asks for.
+    waits: bool,
+}
+
+impl Compiler for Engine {
+    fn thresholds(&self) -> Thresholds {
+        self.thresholds
+    }
+
+    fn method_is_hot(&self, m: &mut Mutator, method: MethodRef) {
+        let (jit, unit) = (jit(), Unit { method, loop_bci: None });
+        let is_pending = |ledger: &mut Ledger| matches!(ledger.status(unit), Status::Queued | Status::Compiling);
+        let mut ledger = jit.ledger.lock();
+        ledger.report(unit);
+        jit.request(&mut ledger, unit);
+        if self.waits && is_pending(&mut ledger) {
+            drop(ledger);
+            m.blocked(|| jit.compiled.wait_while(&mut jit.ledger.lock(), is_pending));
+        }
+    }
+
+    fn loop_is_hot(&self, m: &mut Mutator, method: MethodRef, bci: u16) -> Option<LoopEntry> {
+        let (jit, whole, unit) = (jit(), Unit { method, loop_bci: None }, Unit { method, loop_bci: Some(bci) });
+        let mut ledger = jit.ledger.lock();
+        let reports = ledger.report(unit);
+        let wants_whole = match (ledger.status(unit), ledger.status(whole)) {
+            (Status::Compiled(code), _) => {
+                if reports > 1 && ledger.report(whole) > 0 {
+                    jit.request(&mut ledger, whole);
+                }
+                let has_room = m.has_native_stack() && !machine::is_deep_in_exits(m);
+                return has_room.then_some(LoopEntry(std::ptr::from_ref(code).cast()));
+            }
+            // A method that is called again and again may never need an entry at its loop.
+            (Status::Interpreted, Status::Interpreted) => {
+                vm().interpreter().profile(method).is_some_and(|profile| profile.invocations > 2)
+            }
+            (Status::Interpreted, Status::Queued | Status::Compiling) => true,
+            (Status::Interpreted, Status::Compiled(_)) if ledger.records.get(&whole).is_some_and(|it| it.reports < 2) => true,
+            _ => false,
+        };
+        if wants_whole {
+            ledger.report(whole);
+        }
+        jit.request(&mut ledger, if wants_whole { whole } else { unit });
+        None
+    }
+
+    unsafe fn enter(&self, m: &mut Mutator, method: MethodRef, args: *const Slot) -> Result<Slot> {
+        // SAFETY: the caller passes the method's arguments, which its entry takes whether it is compiled or not.
+        unsafe {
+            for index in 0..method.argument_kinds().len() {
+                // Being volatile keeps these few moves from becoming a call of `memcpy`.
+                m.scratch[index] = args.add(index).read_volatile();
+            }
+            machine::run(m, method, method.slots.entry.load(Acquire))
+        }
+    }
+
+    unsafe fn enter_loop(&self, m: &mut Mutator, entry: LoopEntry, locals: &[Slot], lock: u32) -> Result<Slot> {
+        // SAFETY: `loop_is_hot` gave this code, with no safepoint since.
+        let code = unsafe { &*entry.0.cast::<Code>() };
+        let args = code.locals.iter().map(|&local| locals[usize::from(local)]).chain([lock.into()]);
+        m.scratch.iter_mut().zip(args).for_each(|(entry, arg)| *entry = arg);
+        // SAFETY: those are its arguments.
+        unsafe { machine::run(m, code.unit.method, code.start) }
+    }
+
+    fn holders(&self, activation: &Activation, visit: &mut dyn FnMut(LoaderRef)) {
+        machine::codes_in(activation).flat_map(|code| &code.holders).for_each(|&holder| visit(holder));
+    }
+
+    fn unload(&self, dead: &[LoaderRef]) {
+        let jit = jit();
+        let _no_reader = jit.reading_classes.lock();
+        jit.unloadings.fetch_add(1, Relaxed);
+        let doomed = jit.ledger.lock().forget(dead);
+        for (code, space) in doomed.into_iter().filter_map(|code| Some((code, Space::get()?))) {
+            // SAFETY: had the code been on a stack, its holders would have been alive. Nothing leads to it any more.
+            unsafe { space.release(code) };
+        }
+    }
+}

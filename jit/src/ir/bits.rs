@@ -30,6 +30,10 @@ impl BitSet {
         self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word |= other);
     }
 
+    pub fn intersect(&mut self, other: &BitSet) {
+        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word &= other);
+    }
+
     pub fn subtract(&mut self, other: &BitSet) {
         self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word &= !other);
     }

@@ -321,6 +321,8 @@ pub enum Op {
     MonitorExit(Position),
     /// A safepoint.
     Poll(Position),
+    /// `[object]`: it is reachable until here. This makes no code.
+    KeepAlive,
 }
 
 impl Op {

@@ -52,6 +52,7 @@ impl Display for Op {
             Op::NewArray(class, _) => write!(f, "NewArray <{}>", class.name()),
             Op::MonitorEnter(_) => f.write_str("MonitorEnter"),
             Op::MonitorExit(_) => f.write_str("MonitorExit"),
+            Op::KeepAlive => f.write_str("KeepAlive"),
             Op::Poll(_) => f.write_str("Poll"),
         }
     }

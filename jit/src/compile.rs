@@ -1,0 +1,91 @@
+//! One compilation, from bytecode to machine code.
+
+use std::fmt::{self, Display, Formatter};
+
+use runtime::prelude::{Kind, LoaderRef, MethodRef, Mutator, vm};
+
+use crate::ir::{Cfg, Graph};
+use crate::lower::{Assembly, Backend, Settings};
+use crate::query::Query;
+use crate::{Jit, build, passes};
+
+/// What is compiled: a method, from its start or from one of its loops.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Unit {
+    pub method: MethodRef,
+    pub loop_bci: Option<u16>,
+}
+
+impl Display for Unit {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{}::{}", self.method.class(), self.method.name())?;
+        self.loop_bci.map_or(Ok(()), |bci| write!(f, " @ {bci}"))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub unit: Unit,
+    /// Its guesses have failed so often that it makes no more.
+    pub is_cautious: bool,
+    /// It was too large, so it inlines only what it must.
+    pub is_hasty: bool,
+}
+
+/// Why a method stays interpreted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Bailout(pub &'static str);
+
+impl Bailout {
+    pub const TOO_LARGE: Bailout = Bailout("it is too large");
+}
+
+/// A graph, with what its code will need.
+pub struct Draft {
+    pub graph: Graph,
+    /// For a loop entry, the locals that are its parameters.
+    pub locals: Vec<u16>,
+    pub holders: Vec<LoaderRef>,
+}
+
+pub struct Product {
+    pub assembly: Assembly,
+    pub locals: Vec<u16>,
+    pub holders: Vec<LoaderRef>,
+    pub nodes: usize,
+    pub has_loops: bool,
+}
+
+/// The part that reads the heap, and during which no collection can run.
+pub fn draft(m: &mut Mutator, jit: &'static Jit, request: &Request) -> Result<Draft, Bailout> {
+    let mut query = Query::new(m, jit, request.unit.method);
+    let (graph, locals) = build::build(&mut query, request)?;
+    Ok(Draft { graph, locals, holders: query.holders })
+}
+
+/// The rest, which reads only the method area.
+pub fn finish(jit: &Jit, backend: &mut Backend, unit: Unit, draft: Draft) -> Result<Product, Bailout> {
+    let Draft { mut graph, locals, holders } = draft;
+    let is_dumped = jit.log.is_dumped(unit);
+    let show = |stage: &str, text: &str| jit.log.dump(unit, stage, text);
+    let mut show_graph = |stage: &str, graph: &Graph| {
+        if is_dumped {
+            show(stage, &graph.to_string());
+        }
+    };
+    graph.tidy();
+    show_graph("built", &graph);
+    passes::optimize(&mut graph, &mut show_graph);
+
+    let cfg = Cfg::new(&graph);
+    let nodes = cfg.order.iter().map(|&block| graph[block].nodes.len()).sum();
+    let has_loops = cfg.order.iter().any(|&block| cfg.is_loop_header(&graph, block));
+    let settings = Settings {
+        layout: vm().layout,
+        void: vm().area.primitive(Kind::Void),
+        stress: vm().options.stress_deopt,
+        is_loop_entry: unit.loop_bci.is_some(),
+    };
+    let assembly = backend.assemble(&graph, settings, is_dumped.then_some(&show))?;
+    Ok(Product { assembly, locals, holders, nodes, has_loops })
+}
