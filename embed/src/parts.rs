@@ -42,8 +42,11 @@ pub const MIXED: Mode = if cfg!(feature = "jit") { Mode::Mixed } else { Mode::In
 
 /// The compiler and the entry point of methods that it has not compiled.
 fn compiler(options: &Options) -> Option<(Box<dyn Compiler>, usize)> {
-    let _ = options;
-    None
+    match options.mode {
+        #[cfg(feature = "jit")]
+        Mode::Mixed | Mode::Compiled => Some(jit::new(options)),
+        _ => None,
+    }
 }
 
 /// The VM's observer, if `--inspect` asked for one.

@@ -6,6 +6,7 @@ use runtime::prelude::{Kind, LoaderRef, MethodRef, Mutator, vm};
 
 use crate::ir::{Cfg, Graph};
 use crate::lower::{Assembly, Backend, Settings};
+use crate::machine::{Code, Space};
 use crate::query::Query;
 use crate::{Jit, build, passes};
 
@@ -48,14 +49,6 @@ pub struct Draft {
     pub holders: Vec<LoaderRef>,
 }
 
-pub struct Product {
-    pub assembly: Assembly,
-    pub locals: Vec<u16>,
-    pub holders: Vec<LoaderRef>,
-    pub nodes: usize,
-    pub has_loops: bool,
-}
-
 /// The part that reads the heap, and during which no collection can run.
 pub fn draft(m: &mut Mutator, jit: &'static Jit, request: &Request) -> Result<Draft, Bailout> {
     let mut query = Query::new(m, jit, request.unit.method);
@@ -64,7 +57,8 @@ pub fn draft(m: &mut Mutator, jit: &'static Jit, request: &Request) -> Result<Dr
 }
 
 /// The rest, which reads only the method area.
-pub fn finish(jit: &Jit, backend: &mut Backend, unit: Unit, draft: Draft) -> Result<Product, Bailout> {
+pub fn finish(jit: &Jit, backend: &mut Backend, unit: Unit, draft: Draft) -> Result<Code, Bailout> {
+    let space = Space::get().ok_or(Bailout("the system gives no executable memory"))?;
     let Draft { mut graph, locals, holders } = draft;
     let is_dumped = jit.log.is_dumped(unit);
     let show = |stage: &str, text: &str| jit.log.dump(unit, stage, text);
@@ -75,7 +69,22 @@ pub fn finish(jit: &Jit, backend: &mut Backend, unit: Unit, draft: Draft) -> Res
     };
     graph.tidy();
     show_graph("built", &graph);
-    passes::optimize(&mut graph, &mut show_graph);
+    let mut extents = Vec::new();
+    let mut install = |bytes: &[u8]| {
+        extents.push(space.take(bytes.len())?);
+        extents.last_mut().map(|extent| {
+            extent.fill(bytes.to_vec(), &[]);
+            extent.start()
+        })
+    };
+    let mut context = passes::Context {
+        has_failed: &|trap| jit.has_failed(trap),
+        layout: vm().layout,
+        vectors: passes::Extension::of_this_processor(),
+        install: &mut install,
+        show: &mut show_graph,
+    };
+    passes::optimize(&mut graph, &mut context);
 
     let cfg = Cfg::new(&graph);
     let nodes = cfg.order.iter().map(|&block| graph[block].nodes.len()).sum();
@@ -86,6 +95,11 @@ pub fn finish(jit: &Jit, backend: &mut Backend, unit: Unit, draft: Draft) -> Res
         stress: vm().options.stress_deopt,
         is_loop_entry: unit.loop_bci.is_some(),
     };
-    let assembly = backend.assemble(&graph, settings, is_dumped.then_some(&show))?;
-    Ok(Product { assembly, locals, holders, nodes, has_loops })
+    let Assembly { bytes, relocations, mut tables } = backend.assemble(&graph, settings, is_dumped.then_some(&show))?;
+    tables.shrink();
+    let mut extent = space.take(bytes.len()).ok_or(Bailout("the code space is full"))?;
+    let (start, size) = (extent.start(), bytes.len());
+    extent.fill(bytes, &relocations);
+    extents.insert(0, extent);
+    Ok(Code { unit, start, size, extents, locals, holders, nodes, has_loops, tables })
 }

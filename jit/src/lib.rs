@@ -15,13 +15,14 @@ mod policy;
 mod query;
 mod worker;
 
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::sync::OnceLock;
+use std::time::Duration;
 
 use compile::Unit;
 use ir::Trap;
-use machine::{Code, Guard, Space, Stub};
+use machine::{Code, Guard, Stub};
 use parking_lot::{Condvar, Mutex};
 use policy::{Ledger, Status};
 use runtime::prelude::*;
@@ -74,10 +75,6 @@ impl Jit {
         self.ledger.lock().failed.contains(&trap)
     }
 
-    fn size_of(&self, method: MethodRef) -> Option<usize> {
-        self.ledger.lock().records.get(&Unit { method, loop_bci: None }).map(|record| record.nodes)
-    }
-
     /// A root for `value`, which was read from a constant, and the loader that has it.
     fn root_for(&self, from: &Root, offset: u32, value: ObjRef, owner: LoaderRef) -> (&'static Root, LoaderRef) {
         let (key, roots) = ((from.as_ptr() as usize, offset), &mut self.ledger.lock().roots);
@@ -120,24 +117,28 @@ impl Compiler for Engine {
         }
     }
 
-    fn loop_is_hot(&self, m: &mut Mutator, method: MethodRef, bci: u16) -> Option<LoopEntry> {
+    fn loop_is_hot(&self, _: &mut Mutator, method: MethodRef, bci: u16) -> Option<LoopEntry> {
         let (jit, whole, unit) = (jit(), Unit { method, loop_bci: None }, Unit { method, loop_bci: Some(bci) });
         let mut ledger = jit.ledger.lock();
         let reports = ledger.report(unit);
         let wants_whole = match (ledger.status(unit), ledger.status(whole)) {
             (Status::Compiled(code), _) => {
-                if reports > 1 && ledger.report(whole) > 0 {
+                if reports > 1 {
+                    ledger.report(whole);
                     jit.request(&mut ledger, whole);
                 }
-                let has_room = m.has_native_stack() && !machine::is_deep_in_exits(m);
-                return has_room.then_some(LoopEntry(std::ptr::from_ref(code).cast()));
+                return Some(LoopEntry(std::ptr::from_ref(code).cast()));
             }
             // A method that is called again and again may never need an entry at its loop.
             (Status::Interpreted, Status::Interpreted) => {
                 vm().interpreter().profile(method).is_some_and(|profile| profile.invocations > 2)
             }
             (Status::Interpreted, Status::Queued | Status::Compiling) => true,
-            (Status::Interpreted, Status::Compiled(_)) if ledger.records.get(&whole).is_some_and(|it| it.reports < 2) => true,
+            (Status::Interpreted, Status::Compiled(_))
+                if ledger.records.get(&whole).is_some_and(|it| it.reports < 2) =>
+            {
+                true
+            }
             _ => false,
         };
         if wants_whole {
@@ -167,6 +168,10 @@ impl Compiler for Engine {
         unsafe { machine::run(m, code.unit.method, code.start) }
     }
 
+    fn total_time(&self) -> Option<Duration> {
+        Some(jit().ledger.lock().total_time)
+    }
+
     fn holders(&self, activation: &Activation, visit: &mut dyn FnMut(LoaderRef)) {
         machine::codes_in(activation).flat_map(|code| &code.holders).for_each(|&holder| visit(holder));
     }
@@ -176,9 +181,8 @@ impl Compiler for Engine {
         let _no_reader = jit.reading_classes.lock();
         jit.unloadings.fetch_add(1, Relaxed);
         let doomed = jit.ledger.lock().forget(dead);
-        for (code, space) in doomed.into_iter().filter_map(|code| Some((code, Space::get()?))) {
-            // SAFETY: had the code been on a stack, its holders would have been alive. Nothing leads to it any more.
-            unsafe { space.release(code) };
-        }
+        // SAFETY: the worker leaked these boxes. Had one's code been on a stack, its holders would have been alive, and
+        // nothing else leads to it any more.
+        doomed.into_iter().for_each(|code| drop(unsafe { Box::from_raw(std::ptr::from_ref(code).cast_mut()) }));
     }
 }

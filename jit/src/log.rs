@@ -34,7 +34,8 @@ impl Log {
     pub fn new(options: &Options) -> Log {
         let property = |name: &str| options.properties.iter().rfind(|it| it.0 == name).map(|it| it.1.clone());
         // `perf` looks only here. A file that is already there may be a link that someone else has laid.
-        let create = || File::options().append(true).create_new(true).open(format!("/tmp/perf-{}.map", std::process::id()));
+        let create =
+            || File::options().append(true).create_new(true).open(format!("/tmp/perf-{}.map", std::process::id()));
         Log {
             prints: options.print_compilation,
             dumped: property("rjvm.jit.dump"),
@@ -63,12 +64,16 @@ impl Log {
     fn print(&self, unit: Unit, event: impl Display) {
         if self.prints {
             let (time, kind) = (vm().started.elapsed().as_millis(), if unit.loop_bci.is_some() { '%' } else { ' ' });
-            let _ = writeln!(std::io::stdout(), "{time:7} {kind} {unit} ({} bytes)   {event}", unit.method.code_length());
+            let _ =
+                writeln!(std::io::stdout(), "{time:7} {kind} {unit} ({} bytes)   {event}", unit.method.code_length());
         }
     }
 
-    pub fn compiled(&self, code: &Code, nodes: usize, took: Duration) {
-        self.print(code.unit, format_args!("{nodes} nodes, {} bytes of code, {} us", code.size, took.as_micros()));
+    pub fn compiled(&self, code: &Code, took: Duration) {
+        self.print(
+            code.unit,
+            format_args!("{} nodes, {} bytes of code, {} us", code.nodes, code.size, took.as_micros()),
+        );
         if let Some(mut map) = self.perf_map.as_ref() {
             let _ = map.write_all(format!("{:x} {:x} {}\n", code.start, code.size, code.unit).as_bytes());
         }

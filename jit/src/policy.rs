@@ -5,7 +5,7 @@
 //! [`CAUTIOUS_AFTER`] times makes no more guesses, and the code of its last compilation stays.
 
 use std::sync::atomic::Ordering::Release;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
 use runtime::prelude::{LoaderRef, MethodRef, Root, vm};
@@ -42,7 +42,6 @@ pub struct Record {
     since: f32,
     compilations: u8,
     is_hasty: bool,
-    pub nodes: usize,
     failure_level: f32,
     failure_total: f32,
 }
@@ -58,12 +57,22 @@ pub struct Ledger {
     /// All code that has not been freed.
     pub codes: Vec<&'static Code>,
     pub has_thread: bool,
+    pub total_time: Duration,
 }
 
 impl Ledger {
     pub fn new() -> Ledger {
         let (records, queue, failed, roots, codes) = Default::default();
-        Ledger { started: Instant::now(), records, queue, failed, roots, codes, has_thread: false }
+        Ledger {
+            started: Instant::now(),
+            records,
+            queue,
+            failed,
+            roots,
+            codes,
+            has_thread: false,
+            total_time: Duration::ZERO,
+        }
     }
 
     fn now(&self) -> f32 {
@@ -130,10 +139,10 @@ impl Ledger {
         }
     }
 
-    pub fn publish(&mut self, code: &'static Code, nodes: usize) {
+    pub fn publish(&mut self, code: &'static Code) {
         let record = self.records.entry(code.unit).or_default();
         let (compilations, is_hasty) = (record.compilations + 1, record.is_hasty);
-        *record = Record { status: Status::Compiled(code), compilations, is_hasty, nodes, ..Record::default() };
+        *record = Record { status: Status::Compiled(code), compilations, is_hasty, ..Record::default() };
         self.codes.push(code);
         let Unit { method, loop_bci } = code.unit;
         if loop_bci.is_none() {

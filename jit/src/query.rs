@@ -8,6 +8,7 @@ use runtime::prelude::*;
 
 use crate::Jit;
 use crate::ir::{Facts, Trap};
+use crate::machine::Code;
 
 /// Packages whose final fields no program changes through reflection, and on whose folding the library relies.
 const TRUSTED_PACKAGES: [&[u8]; 7] = [
@@ -61,7 +62,8 @@ impl<'m> Query<'m> {
 
     /// How many nodes a method's own compilation had, if there has been one.
     pub fn compiled_size(&self, method: MethodRef) -> Option<usize> {
-        if method.slots.compiled.load(Acquire).is_null() { None } else { self.jit.size_of(method) }
+        // SAFETY: the slot holds null or the method's code, which is freed only at a safepoint.
+        unsafe { method.slots.compiled.load(Acquire).cast::<Code>().as_ref() }.map(|code| code.nodes)
     }
 
     pub fn can_round(&self) -> bool {
@@ -192,7 +194,8 @@ impl<'m> Query<'m> {
             return class.is_initialized() && class.name() != "java/lang/System";
         }
         let is_updater = || class.name().as_bytes().ends_with(b"FieldUpdaterImpl");
-        field.is_trusted_final() || class.loader().is_boot() && (TRUSTED_PACKAGES.contains(&class.package()) || is_updater())
+        field.is_trusted_final()
+            || class.loader().is_boot() && (TRUSTED_PACKAGES.contains(&class.package()) || is_updater())
     }
 
     pub fn is_call_site_target(&self, field: FieldRef) -> bool {
@@ -246,7 +249,8 @@ fn types(mut descriptor: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         descriptor = &descriptor[descriptor.iter().position(|byte| !b"()".contains(byte))?..];
         let element = descriptor.iter().position(|&byte| byte != b'[')?;
-        let last = if descriptor[element] == b'L' { descriptor.iter().position(|&byte| byte == b';')? } else { element };
+        let last =
+            if descriptor[element] == b'L' { descriptor.iter().position(|&byte| byte == b';')? } else { element };
         descriptor.split_off(..=last)
     })
 }

@@ -6,9 +6,9 @@ use std::time::Instant;
 use runtime::prelude::Mutator;
 
 use crate::Jit;
-use crate::compile::{self, Bailout, Product, Request};
+use crate::compile::{self, Bailout, Request};
 use crate::lower::Backend;
-use crate::machine::{Code, Space};
+use crate::machine::Code;
 
 /// Inlining recurses.
 const STACK_SIZE: usize = 16 << 20;
@@ -32,9 +32,14 @@ fn serve(jit: &'static Jit, m: &mut Mutator) {
     }
 }
 
-fn compile(jit: &'static Jit, m: &mut Mutator, backend: Option<&mut Backend>, request: &Request) -> Result<(), Bailout> {
+fn compile(
+    jit: &'static Jit,
+    m: &mut Mutator,
+    backend: Option<&mut Backend>,
+    request: &Request,
+) -> Result<(), Bailout> {
     let (unit, started) = (request.unit, Instant::now());
-    let (backend, space) = backend.zip(Space::get()).ok_or(Bailout("this system cannot run compiled code"))?;
+    let backend = backend.ok_or(Bailout("Cranelift does not know this processor"))?;
     if jit.log.is_excluded(unit) {
         return Err(Bailout("it is excluded"));
     }
@@ -49,12 +54,11 @@ fn compile(jit: &'static Jit, m: &mut Mutator, backend: Option<&mut Backend>, re
         jit.ledger.lock().retry(unit);
         return Ok(());
     }
-    let Product { assembly, locals, holders, nodes, has_loops } = product?;
-    let (size, mut tables) = (assembly.bytes.len(), assembly.tables);
-    tables.shrink();
-    let describe = |start| Code { unit, start, size, locals, holders, has_loops, tables };
-    let code = space.install(assembly.bytes, &assembly.relocations, describe).ok_or(Bailout("the code space is full"))?;
-    jit.log.compiled(code, nodes, started.elapsed());
-    jit.ledger.lock().publish(code, nodes);
+    let code: &Code = Box::leak(Box::new(product?));
+    code.extents[0].assign(code);
+    jit.log.compiled(code, started.elapsed());
+    let mut ledger = jit.ledger.lock();
+    ledger.total_time += started.elapsed();
+    ledger.publish(code);
     Ok(())
 }

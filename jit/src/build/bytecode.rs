@@ -127,7 +127,13 @@ impl Bytecode {
                 Some(block) if !ended && !starts.contains(bci.into()) => block.instructions.end += 1,
                 _ => {
                     let (successors, handlers) = (SmallVec::new(), SmallVec::new());
-                    self.blocks.push(Span { bci, instructions: index..index + 1, loop_end: None, successors, handlers });
+                    self.blocks.push(Span {
+                        bci,
+                        instructions: index..index + 1,
+                        loop_end: None,
+                        successors,
+                        handlers,
+                    });
                 }
             }
             ended = !instruction.falls_through() || instruction.branch_target().is_some();

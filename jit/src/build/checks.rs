@@ -7,7 +7,9 @@ use runtime::prelude::{Class, ClassRef, Kind, Site};
 
 use super::knowledge::Condition;
 use super::{Builder, Step, Stop};
-use crate::ir::{Access, Binary, Compare, Emit, Facts, Op, Order, Place, Reason, Routine, Target, Terminator, Ty, Value};
+use crate::ir::{
+    Access, Binary, Compare, Emit, Facts, Op, Order, Place, Reason, Routine, Target, Terminator, Ty, Value,
+};
 
 impl Builder<'_, '_> {
     pub(super) fn guard(&mut self, condition: Condition, reason: Reason) -> Step {
@@ -158,7 +160,9 @@ impl Builder<'_, '_> {
     /// `aastore`'s check.
     pub(super) fn check_store(&mut self, array: Value, value: Value) -> Step {
         let loaded_from = |access: Access| access.place == Place::Element && self.graph[value].args[0] == array;
-        if self.graph.as_constant(value).is_some() || matches!(self.graph[value].op, Op::Load(access) if loaded_from(access)) {
+        if self.graph.as_constant(value).is_some()
+            || matches!(self.graph[value].op, Op::Load(access) if loaded_from(access))
+        {
             return Ok(());
         }
         // An array nearly always has just the class that it was declared with.

@@ -79,7 +79,8 @@ impl Builder<'_, '_> {
     /// The index has been checked.
     pub(super) fn fold_element(&mut self, array: Value, index: Value, kind: Kind) -> Option<Value> {
         let inner = self.objects.stable.get(&array)?.checked_sub(1)?;
-        let offset = u32::try_from(heap::ELEMENTS_OFFSET as i64 + self.graph.as_constant(index)? * i64::from(kind.size()));
+        let offset =
+            u32::try_from(heap::ELEMENTS_OFFSET as i64 + self.graph.as_constant(index)? * i64::from(kind.size()));
         let value = self.fold(array, offset.ok()?, kind, false)?;
         if inner != 0 {
             self.objects.stable.insert(value, inner);

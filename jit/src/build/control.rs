@@ -84,7 +84,8 @@ impl Builder<'_, '_> {
         self.graph[entry].state = Some(state);
 
         let first_site = source.profile.iter().flat_map(|profile| &profile.sites).find(|site| site.0 >= self.scope.bci);
-        let frequency = first_site.map_or(8.0 * self.frequency(), |site| super::executions(&site.1) as f32 * self.scope.scale);
+        let frequency =
+            first_site.map_or(8.0 * self.frequency(), |site| super::executions(&site.1) as f32 * self.scope.scale);
         let block = self.new_block(self.path.block, frequency.max(self.frequency()));
         self.end(Terminator::Jump(block));
         self.path.block = block;
@@ -220,7 +221,9 @@ impl Builder<'_, '_> {
         let default = Case { count: default.count / 2.0, ..default };
         let pivot = self.graph.int(high[0].key);
         let is_low = self.compare(Compare::Lt, key, pivot);
-        for (path, half) in self.split(is_low.into(), (weight(low) + default.count) / total).into_iter().zip([low, high]) {
+        for (path, half) in
+            self.split(is_low.into(), (weight(low) + default.count) / total).into_iter().zip([low, high])
+        {
             unless_ended(self.resume(path).and_then(|()| self.choose_case(key, half, default)))?;
         }
         Err(Stop::Ended)
@@ -240,7 +243,11 @@ impl Builder<'_, '_> {
         }
         let total: f32 = arms.iter().map(|arm| arm.count).sum();
         let paths: Vec<_> = arms.iter().map(|arm| self.successor(arm.count / total)).collect();
-        self.end(Terminator::Switch { index, table: table.into(), targets: paths.iter().map(|path| path.block).collect() });
+        self.end(Terminator::Switch {
+            index,
+            table: table.into(),
+            targets: paths.iter().map(|path| path.block).collect(),
+        });
         for (path, arm) in paths.into_iter().zip(arms) {
             self.path = path;
             self.take_case(arm.target);

@@ -7,7 +7,12 @@ use crate::ir::{Access, Facts, Order, Place, Ty, Value};
 
 impl Builder<'_, '_> {
     /// `invokeBasic` or a `linkTo` method. `None` leaves it to the VM.
-    pub(super) fn handle_call(&mut self, intrinsic: Intrinsic, method: MethodRef, args: &[Value]) -> Step<Option<Value>> {
+    pub(super) fn handle_call(
+        &mut self,
+        intrinsic: Intrinsic,
+        method: MethodRef,
+        args: &[Value],
+    ) -> Step<Option<Value>> {
         let Some(offsets) = self.query.handle_offsets() else { return Ok(None) };
         let (member, args) = match (intrinsic, args) {
             (Intrinsic::InvokeBasic, &[handle, ..]) => {

@@ -32,7 +32,8 @@ impl Builder<'_, '_> {
             return None;
         }
         let (length, is_forced) = (method.code_length(), method.is_force_inline() || method.is_lambda_form());
-        if self.size > LIMIT || self.callers.len() >= MAX_TOTAL_DEPTH || !is_forced && !self.pays(method, length, args) {
+        if self.size > LIMIT || self.callers.len() >= MAX_TOTAL_DEPTH || !is_forced && !self.pays(method, length, args)
+        {
             return None;
         }
         let source = self.sources.entry(method).or_insert_with(|| Source::new(self.query, method)).clone()?;

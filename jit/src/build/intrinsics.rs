@@ -32,7 +32,8 @@ impl Builder<'_, '_> {
         }
         let (target, address) = (self.virtual_target(args[0], index), self.graph.int(method.address() as i32));
         let is_inherited = self.equal(target, address);
-        self.choose(is_inherited, 0.3, |b| b.identity_hash(method, args), |b| b.call_indirect(target, method, args)).map(Some)
+        self.choose(is_inherited, 0.3, |b| b.identity_hash(method, args), |b| b.call_indirect(target, method, args))
+            .map(Some)
     }
 
     fn call_leaf(&mut self, leaf: Leaf, intrinsic: Intrinsic, method: MethodRef, args: &[Value]) -> Step<Value> {
@@ -84,7 +85,9 @@ impl Builder<'_, '_> {
         let (kind, order, atomic) = match intrinsic {
             UnsafeGet { kind, volatile } | UnsafePut { kind, volatile } => (kind, by(volatile), None),
             UnsafePutRelease(kind) => (kind, Order::Ordered, None),
-            UnsafeCompareAndSet(kind) | UnsafeCompareAndExchange(kind) => (kind, by(true), Some(Atomic::CompareExchange)),
+            UnsafeCompareAndSet(kind) | UnsafeCompareAndExchange(kind) => {
+                (kind, by(true), Some(Atomic::CompareExchange))
+            }
             UnsafeGetAndAdd(kind) => (kind, by(true), Some(Atomic::Add)),
             UnsafeGetAndSet(kind) => (kind, by(true), Some(Atomic::Exchange)),
             CompilerFence | FullFence | OnSpinWait => {
@@ -106,7 +109,11 @@ impl Builder<'_, '_> {
             (Some(atomic), _) => {
                 let all: SmallVec<[Value; 4]> = location.iter().chain(operands).copied().collect();
                 let old = self.effect(Op::Atomic(atomic, access), kind.into(), &all);
-                if matches!(intrinsic, UnsafeCompareAndSet(_)) { self.compare(Compare::Eq, old, operands[0]) } else { old }
+                if matches!(intrinsic, UnsafeCompareAndSet(_)) {
+                    self.compare(Compare::Eq, old, operands[0])
+                } else {
+                    old
+                }
             }
             (None, &[value]) => {
                 self.store(access, location, value, false);
@@ -165,7 +172,9 @@ impl Builder<'_, '_> {
             },
             (Clone, &[object]) => return self.clone_array(object),
             (GetCallerClass, _) => match self.callers.last() {
-                Some(&caller) if self.query.is_plain_caller(caller, self.scope.method) => self.mirror(caller.class())?,
+                Some(&caller) if self.query.is_plain_caller(caller, self.scope.method) => {
+                    self.mirror(caller.class())?
+                }
                 _ => return Ok(None),
             },
             _ => return Ok(None),

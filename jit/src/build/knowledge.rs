@@ -175,7 +175,8 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn select(&mut self, condition: Condition, then: Value, otherwise: Value) -> Value {
-        let args = if condition.holds { [condition.value, then, otherwise] } else { [condition.value, otherwise, then] };
+        let args =
+            if condition.holds { [condition.value, then, otherwise] } else { [condition.value, otherwise, then] };
         self.pure(Op::Select, self.graph[then].ty, &args)
     }
 

@@ -182,7 +182,8 @@ impl Builder<'_, '_> {
         let locals = match self.request.unit.loop_bci {
             Some(bci) => self.enter_at_loop(bci)?,
             None => {
-                let args: Vec<Value> = method.argument_kinds().iter().map(|&kind| self.parameter(kind.into())).collect();
+                let args: Vec<Value> =
+                    method.argument_kinds().iter().map(|&kind| self.parameter(kind.into())).collect();
                 for (index, &arg) in args.iter().enumerate() {
                     let non_null = index == 0 && !method.is_static();
                     self.graph[arg].facts = Facts { non_null, ..self.query.argument_of(method, index) };
@@ -282,9 +283,16 @@ impl Builder<'_, '_> {
         let Scope { method, bci, caller, lock, instruction, ref source, .. } = self.scope;
         let (locals, live) = (source.code.locals, &source.code.live[instruction]);
         let slots = self.path.slots[..top].iter().enumerate();
-        let values = slots.map(|(slot, &value)| if slot >= locals || live.contains(slot) { value } else { Value::NONE });
+        let values =
+            slots.map(|(slot, &value)| if slot >= locals || live.contains(slot) { value } else { Value::NONE });
         let values = values.chain([lock]).collect();
-        self.graph.new_state(StateData { caller: caller.map(|caller| caller.0), method, bci, locals: locals as u16, values })
+        self.graph.new_state(StateData {
+            caller: caller.map(|caller| caller.0),
+            method,
+            bci,
+            locals: locals as u16,
+            values,
+        })
     }
 
     /// A state from which the interpreter reaches the current instruction with no side effect.

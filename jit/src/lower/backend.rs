@@ -46,7 +46,12 @@ impl Backend {
     }
 
     /// `show`, if there is one, is given Cranelift's input and output as text.
-    pub fn assemble(&mut self, graph: &Graph, settings: Settings, show: Option<&dyn Fn(&str, &str)>) -> Result<Assembly, Bailout> {
+    pub fn assemble(
+        &mut self,
+        graph: &Graph,
+        settings: Settings,
+        show: Option<&dyn Fn(&str, &str)>,
+    ) -> Result<Assembly, Bailout> {
         self.context.clear();
         let (mut tables, saved_area) = lower(graph, settings, &mut self.context.func)?;
         show.inspect(|show| show("Cranelift IR", &self.context.func.to_string()));

@@ -1,5 +1,6 @@
 //! The calling convention, which [`crate::machine`] describes: a function's entry, its calls and their exceptions.
 
+use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, SourceLoc, types};
 use cranelift_codegen::isa::CallConv;
@@ -76,7 +77,8 @@ impl Lowering<'_> {
         if !self.settings.is_loop_entry && nodes.any(|&node| matches!(graph[node].op, Op::Call(..))) {
             let (thread, pointer) = (self.thread(), self.cursor.ins().get_stack_pointer(types::I64));
             let limit = self.read(types::I64, thread, Mutator::ENTRY_LIMIT_OFFSET);
-            let (is_over, over) = (self.cursor.ins().icmp(IntCC::UnsignedLessThan, pointer, limit), self.new_block_if(true));
+            let (is_over, over) =
+                (self.cursor.ins().icmp(IntCC::UnsignedLessThan, pointer, limit), self.new_block_if(true));
             self.divert_if(is_over, over);
             let body = self.current_block();
             self.switch_to(over);
@@ -97,7 +99,11 @@ impl Lowering<'_> {
     }
 
     /// Emits a call instruction at which the VM can find out about the frame.
-    fn at_site(&mut self, safepoint: Option<(Position, &BitSet)>, emit: impl FnOnce(&mut Self) -> clif::Inst) -> clif::Inst {
+    fn at_site(
+        &mut self,
+        safepoint: Option<(Position, &BitSet)>,
+        emit: impl FnOnce(&mut Self) -> clif::Inst,
+    ) -> clif::Inst {
         let first = self.tables.slots.len() as u32;
         for number in safepoint.iter().flat_map(|(_, live)| live.iter()) {
             let value = self.liveness.reference(number);
@@ -207,7 +213,12 @@ impl Lowering<'_> {
     }
 
     /// Calls a routine that keeps all registers.
-    pub(super) fn call_preserving(&mut self, routine: Routine, args: &[clif::Value], safepoint: Option<(Position, &BitSet)>) {
+    pub(super) fn call_preserving(
+        &mut self,
+        routine: Routine,
+        args: &[clif::Value],
+        safepoint: Option<(Position, &BitSet)>,
+    ) {
         let args: Values = std::iter::once(self.int(routine as u32)).chain(args.iter().copied()).collect();
         let signature = self.import_signature(CallConv::PreserveAll, &args, &[]);
         self.at_site(safepoint, |l| l.call_instruction(Callee::Stub(Stub::Preserving), signature, &args));
@@ -244,7 +255,8 @@ impl Lowering<'_> {
 
     /// Calls a C function that neither throws nor reaches a safepoint.
     pub(super) fn call_function(&mut self, function: usize, args: &[clif::Value], results: &[clif::Type]) -> Values {
-        let (signature, address) = (self.import_signature(CallConv::SystemV, args, results), self.long(function as i64));
+        let (signature, address) =
+            (self.import_signature(CallConv::SystemV, args, results), self.long(function as i64));
         let call = self.cursor.ins().call_indirect(signature, address, args);
         self.cursor.func.dfg.inst_results(call).into()
     }

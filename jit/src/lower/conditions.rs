@@ -179,7 +179,8 @@ impl Lowering<'_> {
         self.branch_on(Test::Int(IntCC::Equal, entry, of), yes, no, true);
 
         self.switch_to(slow);
-        let answer = self.call_function(crate::machine::is_subtype as *const () as usize, &[class, of], &[types::I32])[0];
+        let answer =
+            self.call_function(crate::machine::is_subtype as *const () as usize, &[class, of], &[types::I32])[0];
         self.cursor.ins().brif(answer, yes, &[], no, &[]);
     }
 }

@@ -33,7 +33,12 @@ pub struct Edges {
 impl Edges {
     pub fn new(graph: &Graph) -> Edges {
         let count = graph.blocks.len();
-        Edges { starts: vec![None; count], ends: vec![None; count], loops: vec![None; count], keeps: vec![false; count] }
+        Edges {
+            starts: vec![None; count],
+            ends: vec![None; count],
+            loops: vec![None; count],
+            keeps: vec![false; count],
+        }
     }
 
     /// Whether it pays to keep a reference in a register even though it has been saved.
@@ -67,7 +72,9 @@ impl Lowering<'_> {
                 self.pass(self.block, target, &merge);
                 self.edges.loops[target.index()] = Some(merge);
             }
-            None => self.edges.ends[self.block.index()] = Some((self.current_block(), std::mem::take(&mut self.registers))),
+            None => {
+                self.edges.ends[self.block.index()] = Some((self.current_block(), std::mem::take(&mut self.registers)))
+            }
         }
     }
 
@@ -77,7 +84,8 @@ impl Lowering<'_> {
             self.registers = registers;
             return self.switch_to(start);
         }
-        let ends = graph[block].predecessors.iter().filter_map(|&from| Some((from, self.edges.ends[from.index()].take()?)));
+        let ends =
+            graph[block].predecessors.iter().filter_map(|&from| Some((from, self.edges.ends[from.index()].take()?)));
         let ends: SmallVec<[(Block, (clif::Block, Registers)); 2]> = ends.collect();
         let is_loop = ends.len() < graph[block].predecessors.len();
         let start = self.new_block_if(graph[block].is_cold());

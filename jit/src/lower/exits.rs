@@ -41,7 +41,8 @@ impl Lowering<'_> {
             let old = self.read(types::I32, counter, 0);
             let new = self.cursor.ins().iadd_imm_s(old, -1);
             self.write(new, counter, 0);
-            let (is_due, failed) = (self.cursor.ins().icmp_imm_s(IntCC::SignedLessThan, new, 0), self.new_block_if(true));
+            let (is_due, failed) =
+                (self.cursor.ins().icmp_imm_s(IntCC::SignedLessThan, new, 0), self.new_block_if(true));
             self.divert_if(is_due, failed);
             self.leave_from(failed, state, None);
         }
@@ -63,7 +64,8 @@ impl Lowering<'_> {
     /// Ends the current block. With no `trap`, leaving says nothing against the code.
     pub(super) fn leave(&mut self, state: State, exception: Value, trap: Option<Trap>) {
         let numbers = SmallVec::<[u32; 16]>::from_slice(self.liveness.in_state(self.graph, state));
-        let forms: Forms = numbers.iter().map(|&it| self.register_to_store(self.liveness.reference(it as usize))).collect();
+        let forms: Forms =
+            numbers.iter().map(|&it| self.register_to_store(self.liveness.reference(it as usize))).collect();
         let guard = self.int(self.tables.guards.len() as u32);
         let shared = self.exits.latest.get(&state).filter(|latest| latest.0 == forms && exception == Value::NONE);
         if let Some(&(_, block, exit)) = shared {
@@ -116,7 +118,8 @@ impl Lowering<'_> {
         let node = &self.graph[value];
         match node.op {
             Op::Const(bits) => {
-                return i16::try_from(bits).map_or_else(|_| Location::Constant(self.tables.add_constant(bits as u64)), Location::Small);
+                return i16::try_from(bits)
+                    .map_or_else(|_| Location::Constant(self.tables.add_constant(bits as u64)), Location::Small);
             }
             Op::Object(object) => return Location::Root(self.tables.add_constant(object.0.as_ptr() as u64)),
             _ => {}

@@ -67,13 +67,16 @@ impl Lowering<'_> {
 
     fn locate_element(&mut self, array: Value, index: Value, scale: u32) -> Address {
         let (base, node) = (self.instance(array), &self.graph[index]);
-        let displacement = |index: i64| (0..1 << 24).contains(&index).then(|| (ELEMENTS_OFFSET as i64 + (index << scale)) as i32);
+        let displacement =
+            |index: i64| (0..1 << 24).contains(&index).then(|| (ELEMENTS_OFFSET as i64 + (index << scale)) as i32);
         if let Some(displacement) = self.graph.as_constant(index).and_then(displacement) {
             return (base, displacement);
         }
         // An index that is in bounds has not wrapped around, so the accesses of an unrolled loop can share a register.
         let (counter, step) = match (node.op, &node.args[..]) {
-            (Op::Binary(Binary::Add), &[counter, step]) => (counter, self.graph.as_constant(step).and_then(displacement)),
+            (Op::Binary(Binary::Add), &[counter, step]) => {
+                (counter, self.graph.as_constant(step).and_then(displacement))
+            }
             _ => (index, displacement(0)),
         };
         let (wide, displacement) = match step.filter(|_| self.graph[counter].op == Op::Phi) {
@@ -171,7 +174,12 @@ impl Lowering<'_> {
     fn barrier(&mut self, access: Access, address: Address, object: Value, value: Value) {
         let is_in_heap = matches!(access.place, Place::Field(_) | Place::Element | Place::Raw);
         let is_null = |value: Value| self.graph.as_constant(value).is_some();
-        if self.graph[value].ty != Ty::Ref || !is_in_heap || is_null(value) || is_null(object) || self.fresh == Some(object) {
+        if self.graph[value].ty != Ty::Ref
+            || !is_in_heap
+            || is_null(value)
+            || is_null(object)
+            || self.fresh == Some(object)
+        {
             return;
         }
         let (slot, thread) = (self.pointer(address), self.thread());

@@ -2,7 +2,9 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, types};
-use heap::{ALIGNMENT, ELEMENTS_OFFSET, HANDLE_SIZE, LENGTH_OFFSET, LayoutKind, REFERENCE_SHIFT, SHAPE_OFFSET, Tlab, mark};
+use heap::{
+    ALIGNMENT, ELEMENTS_OFFSET, HANDLE_SIZE, LENGTH_OFFSET, LayoutKind, REFERENCE_SHIFT, SHAPE_OFFSET, Tlab, mark,
+};
 use memoffset::offset_of;
 use runtime::LockList;
 use runtime::prelude::{ClassRef, Mutator};

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use foldhash::HashMap;
 use runtime::prelude::{Frame, LoaderRef, MethodRef};
 
+use super::Extent;
 use crate::compile::Unit;
 use crate::ir::{Graph, Position, Trap, VirtualObject};
 
@@ -13,10 +14,14 @@ pub struct Code {
     pub unit: Unit,
     pub start: usize,
     pub size: usize,
+    /// Its own memory, and then that of the vector kernels that it calls.
+    pub extents: Vec<Extent>,
     /// For a loop entry, the locals that are its arguments.
     pub locals: Vec<u16>,
     /// The loaders that it refers to, apart from the boot loader.
     pub holders: Vec<LoaderRef>,
+    /// The size of its graph.
+    pub nodes: usize,
     pub has_loops: bool,
     pub tables: Tables,
 }

@@ -7,7 +7,7 @@ use heap::REFERENCE_SHIFT;
 use runtime::prelude::*;
 use smallvec::SmallVec;
 
-use super::frames::{CompiledFrame, Run, Walk};
+use super::frames::{CompiledFrame, Walk};
 use super::{Exit, Location};
 
 /// With `--stress=deopt`, how many more guards pass before one fails. Threads race on it, which adds to the chance.
@@ -27,9 +27,8 @@ enum Kept {
 ///
 /// That frame has just taken the exit of this guard.
 pub(super) unsafe fn resume(m: &mut Mutator, guard: usize) -> Result<Slot> {
-    let run = m.activation;
     // SAFETY: the frame's run is the newest activation.
-    let frame = unsafe { Walk::new(run) }.next().expect("compiled code called");
+    let frame = unsafe { Walk::new(m.activation) }.next().expect("compiled code called");
     let (code, guard) = (frame.code, &frame.code.tables.guards[guard]);
     let exit = &code.tables.exits[guard.exit as usize];
     if guard.trap.is_some() {
@@ -52,13 +51,8 @@ pub(super) unsafe fn resume(m: &mut Mutator, guard: usize) -> Result<Slot> {
     }
     frames.reverse();
     m.pending.set(ObjRef::from_raw(rest[0] as u32));
-    // SAFETY: the run stays in place, and the compiler took each state from its method's bytecode.
-    unsafe {
-        (*run.cast::<Run>()).is_resuming = true;
-        let result = vm().interpreter().resume(m, &frames);
-        (*run.cast::<Run>()).is_resuming = false;
-        result
-    }
+    // SAFETY: the compiler took each state from its method's bytecode.
+    unsafe { vm().interpreter().resume(m, &frames) }
 }
 
 /// Short and long waits are both likely, so that guards fail often and loops still make progress.
@@ -103,7 +97,8 @@ fn materialize(m: &mut Mutator, exit: &Exit, kept: &[Kept]) -> Result<Vec<Slot>>
             Kept::Virtual(index) => Value::from(objects[usize::from(index)]).to_slot(m),
         })
         .collect();
-    let fields = exit.objects.iter().zip(&objects).flat_map(|(object, &made)| object.fields.iter().map(move |&it| (made, it)));
+    let fields =
+        exit.objects.iter().zip(&objects).flat_map(|(object, &made)| object.fields.iter().map(move |&it| (made, it)));
     let first = values.len() - fields.clone().count();
     for ((object, (offset, kind)), &value) in fields.zip(&values[first..]) {
         let object = m.get(object);

@@ -13,8 +13,6 @@ pub(super) struct Run {
     activation: Activation,
     /// The frame of the stub through which compiled code last called the VM.
     pub(super) last_frame: *const Link,
-    /// Whether the newest frame has handed its work to the interpreter.
-    pub(super) is_resuming: bool,
 }
 
 /// What a frame pointer points at.
@@ -81,7 +79,8 @@ static KIND: ActivationKind = ActivationKind { frames, roots };
 
 unsafe fn frames(activation: *const Activation, visit: &mut FrameVisitor<'_>) -> ControlFlow<()> {
     // SAFETY: only a `Run` has this kind, and the VM looks at a thread only while that is in a call of it.
-    unsafe { Walk::new(activation) }.try_for_each(|frame| frame.code.tables.frames(frame.site).try_for_each(&mut *visit))
+    unsafe { Walk::new(activation) }
+        .try_for_each(|frame| frame.code.tables.frames(frame.site).try_for_each(&mut *visit))
 }
 
 unsafe fn roots(activation: *mut Activation, visit: &mut dyn FnMut(*mut u32)) {
@@ -98,18 +97,6 @@ pub fn codes_in(activation: &Activation) -> impl Iterator<Item = &'static Code> 
     walk.into_iter().flatten().map(|frame| frame.code)
 }
 
-/// Whether the thread's newest frames have left compiled code, and entered it again at a loop, very many times. Each
-/// such round takes stack.
-pub fn is_deep_in_exits(m: &Mutator) -> bool {
-    // SAFETY: the activations of the current thread are in place, and one of this kind is a `Run`.
-    let resuming = unsafe {
-        let chain = std::iter::successors(m.activation.as_ref(), |activation| activation.previous.as_ref());
-        let runs = chain.take(256).filter(|activation| std::ptr::eq(activation.kind, &KIND));
-        runs.filter(|&run| (*std::ptr::from_ref(run).cast::<Run>()).is_resuming).count()
-    };
-    resuming >= 48
-}
-
 /// Runs compiled code.
 ///
 /// # Safety
@@ -118,7 +105,7 @@ pub fn is_deep_in_exits(m: &Mutator) -> bool {
 #[inline(always)]
 pub unsafe fn run(m: &mut Mutator, method: MethodRef, entry: usize) -> Result<Slot> {
     let activation = Activation { previous: m.activation, kind: &KIND };
-    let mut run = Run { activation, last_frame: std::ptr::null(), is_resuming: false };
+    let mut run = Run { activation, last_frame: std::ptr::null() };
     m.activation = (&raw mut run).cast();
     // SAFETY: the run has just been linked, and the rest is the caller's promise.
     let outcome = unsafe { x86_64::enter(method, m, entry) };

@@ -14,9 +14,9 @@ mod x86_64;
 
 pub use code::{CallSite, Code, Exit, ExitFrame, Guard, Location, Tables};
 pub use deoptimize::STRESS_COUNTDOWN;
-pub use frames::{codes_in, is_deep_in_exits, run};
+pub use frames::{codes_in, run};
 pub use routines::{COPY_ARRAY, is_subtype, remainder};
-pub use space::Space;
+pub use space::{Extent, Space};
 pub use x86_64::Stub;
 
 /// How many arguments are passed in registers.

@@ -64,7 +64,8 @@ pub(super) unsafe extern "C" fn run_routine(routine: Routine, m: &mut Mutator) -
         }
         Routine::TryNewObject | Routine::TryNewArray => {
             let is_array = routine == Routine::TryNewArray;
-            let result = allocate(m, |m| if is_array { m.new_array(class(a), b as i32) } else { m.new_object(class(a)) });
+            let result =
+                allocate(m, |m| if is_array { m.new_array(class(a), b as i32) } else { m.new_object(class(a)) });
             m.pending.set(None);
             result.or(Ok(0))
         }
@@ -122,9 +123,17 @@ pub extern "C" fn remainder(dividend: f64, divisor: f64) -> f64 {
 /// `System.arraycopy`, for arguments that are known to be right.
 pub const COPY_ARRAY: Leaf = copy_array;
 
-unsafe extern "C" fn copy_array(m: &Mutator, source: Slot, from: Slot, target: Slot, to: Slot, length: Slot) -> LeafResult {
+unsafe extern "C" fn copy_array(
+    m: &Mutator,
+    source: Slot,
+    from: Slot,
+    target: Slot,
+    to: Slot,
+    length: Slot,
+) -> LeafResult {
     // SAFETY: a leaf is given current references.
     let arrays = unsafe { m.object_in(source).zip(m.object_in(target)) };
-    let done = arrays.is_some_and(|(source, target)| m.try_array_copy(source, from as i32, target, to as i32, length as i32));
+    let done =
+        arrays.is_some_and(|(source, target)| m.try_array_copy(source, from as i32, target, to as i32, length as i32));
     LeafResult { value: 0, done: done.into() }
 }

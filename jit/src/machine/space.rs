@@ -25,6 +25,55 @@ pub struct Space {
     free: Mutex<Vec<Range<usize>>>,
 }
 
+/// A part of the space, which is given back when it is dropped.
+pub struct Extent {
+    space: &'static Space,
+    offsets: Range<usize>,
+}
+
+impl Extent {
+    #[inline]
+    pub fn start(&self) -> usize {
+        self.space.executable + self.offsets.start
+    }
+
+    /// Writes code, with the distance to a stub at each of the `relocations`.
+    pub fn fill(&mut self, mut bytes: Vec<u8>, relocations: &[(u32, Stub)]) {
+        assert!(bytes.len() <= self.offsets.len());
+        for &(place, stub) in relocations {
+            let (place, veneer) = (place as usize, stub as usize * size_of_val(&stub.veneer()));
+            let distance = veneer as i32 - (self.offsets.start + place + 4) as i32;
+            bytes[place..place + 4].copy_from_slice(&distance.to_le_bytes());
+        }
+        self.space.write(self.offsets.start, &bytes);
+    }
+
+    /// Makes [`Space::find`] give `code` for the addresses in this extent, which it owns.
+    pub fn assign(&self, code: &'static Code) {
+        self.set_owner(std::ptr::from_ref(code).cast_mut());
+    }
+
+    fn set_owner(&self, code: *mut Code) {
+        let granules = self.offsets.start / GRANULE..self.offsets.end / GRANULE;
+        self.space.owners[granules].iter().for_each(|owner| owner.store(code, Release));
+    }
+}
+
+impl Drop for Extent {
+    fn drop(&mut self) {
+        self.set_owner(null_mut());
+        let mut free = self.space.free.lock();
+        let index = free.partition_point(|gap| gap.start < self.offsets.start);
+        free.insert(index, self.offsets.clone());
+        free.retain(|gap| !gap.is_empty());
+        free.dedup_by(|later, earlier| {
+            let touches = earlier.end == later.start;
+            earlier.end = if touches { later.end } else { earlier.end };
+            touches
+        });
+    }
+}
+
 impl Space {
     /// The process's space, unless the system refuses it.
     pub fn get() -> Option<&'static Space> {
@@ -62,53 +111,12 @@ impl Space {
         }
     }
 
-    fn granules(&self, code: &Code) -> &[AtomicPtr<Code>] {
-        &self.owners[(code.start - self.executable) / GRANULE..][..code.size.div_ceil(GRANULE)]
-    }
-
-    /// Gives `bytes` a place, which `describe` is told. `None` if the space is full.
-    pub fn install(
-        &self,
-        mut bytes: Vec<u8>,
-        relocations: &[(u32, Stub)],
-        describe: impl FnOnce(usize) -> Code,
-    ) -> Option<&'static Code> {
-        let (mut free, size) = (self.free.lock(), bytes.len().next_multiple_of(GRANULE));
+    /// Takes room for `size` bytes, unless the space is full.
+    pub fn take(&'static self, size: usize) -> Option<Extent> {
+        let (mut free, size) = (self.free.lock(), size.next_multiple_of(GRANULE));
         let gap = free.iter_mut().find(|gap| gap.len() >= size)?;
-        let offset = gap.start;
         gap.start += size;
-        for &(place, stub) in relocations {
-            let (place, veneer) = (place as usize, stub as usize * size_of_val(&stub.veneer()));
-            let distance = veneer as i32 - (offset + place + 4) as i32;
-            bytes[place..place + 4].copy_from_slice(&distance.to_le_bytes());
-        }
-        self.write(offset, &bytes);
-        let code = Box::into_raw(Box::new(describe(self.executable + offset)));
-        // SAFETY: it was just made, and lives until it is released.
-        let shared = unsafe { &*code };
-        self.granules(shared).iter().for_each(|owner| owner.store(code, Release));
-        Some(shared)
-    }
-
-    /// Frees code, and its description.
-    ///
-    /// # Safety
-    ///
-    /// It came from [`Space::install`], is on no stack, and is not used again.
-    pub unsafe fn release(&self, code: *const Code) {
-        // SAFETY: by the caller's promise this is the box that `install` made.
-        let code = unsafe { Box::from_raw(code.cast_mut()) };
-        self.granules(&code).iter().for_each(|owner| owner.store(null_mut(), Release));
-        let offset = code.start - self.executable;
-        let mut free = self.free.lock();
-        let index = free.partition_point(|gap| gap.start < offset);
-        free.insert(index, offset..offset + code.size.next_multiple_of(GRANULE));
-        free.retain(|gap| !gap.is_empty());
-        free.dedup_by(|later, earlier| {
-            let touches = earlier.end == later.start;
-            earlier.end = if touches { later.end } else { earlier.end };
-            touches
-        });
+        Some(Extent { space: self, offsets: gap.start - size..gap.start })
     }
 
     /// The code that a call with this return address is in.
@@ -116,7 +124,7 @@ impl Space {
     pub fn find(return_address: usize) -> Option<&'static Code> {
         let space = SPACE.get()?.as_ref()?;
         let owner = space.owners.get(return_address.wrapping_sub(space.executable + 1) / GRANULE)?;
-        // SAFETY: code is not released while it is on a stack, which is where return addresses come from.
+        // SAFETY: code is not freed while it is on a stack, which is where return addresses come from.
         unsafe { owner.load(Acquire).as_ref() }
     }
 }
