@@ -39,3 +39,8 @@ pub use launch::Main;
 pub use native::NativeFunction;
 pub use options::OptionError;
 pub use report::{Stream, describe_vm, write_java_stack};
+
+/// Removes the work that this user's VMs have kept between runs.
+pub fn clear_cache() {
+    runtime::cache::CacheMode::Clear.open();
+}

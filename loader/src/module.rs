@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::*};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use heap::Root;
 use parking_lot::{Mutex, RwLock};
 
@@ -70,7 +70,7 @@ pub enum ExportTarget {
 #[derive(Default)]
 pub(crate) struct ModuleGraph {
     java_base: AtomicLow<Module>,
-    named: Mutex<HashSet<(LoaderRef, Symbol)>>,
+    named: Mutex<HashMap<(LoaderRef, Symbol), ModuleRef>>,
     reads: RwLock<HashSet<(ModuleRef, ModuleRef)>>,
     exports: RwLock<HashSet<(&'static Package, ModuleRef)>>,
 }
@@ -79,7 +79,7 @@ impl ModuleGraph {
     /// Forgets the modules of dead loaders.
     pub fn purge(&self) {
         let live = |module: ModuleRef| !module.loader().is_dead();
-        self.named.lock().retain(|(loader, _)| !loader.is_dead());
+        self.named.lock().retain(|_, module| live(module));
         self.reads.write().retain(|&(from, to)| live(from) && live(to));
         self.exports.write().retain(|&(package, to)| live(package.module()) && live(to));
     }
@@ -114,6 +114,38 @@ impl Module {
     /// The URI that the module came from.
     pub fn location(&self) -> Option<Symbol> {
         self.details.get()?.location
+    }
+
+    /// Whether the module was defined as open.
+    pub fn is_open(&self) -> bool {
+        self.details.get().is_some_and(|details| details.is_open)
+    }
+
+    /// Its packages, in no order.
+    pub fn packages(&'static self) -> impl Iterator<Item = &'static Package> {
+        self.loader().packages().filter(move |package| package.module() == self)
+    }
+
+    /// The modules that [`add_reads`](Self::add_reads) has added.
+    pub fn read_modules(&self) -> Vec<Option<ModuleRef>> {
+        let reads = self.graph().reads.read();
+        let named = reads.iter().filter(|(from, _)| *from == self).map(|&(_, to)| Some(to));
+        named.chain(self.reads_all_unnamed.load(Acquire).then_some(None)).collect()
+    }
+
+    /// The exports that [`add_exports`](Self::add_exports) has added.
+    pub fn exports(&'static self) -> Vec<(Symbol, ExportTarget)> {
+        let qualified = self.graph().exports.read();
+        let qualified = qualified.iter().filter(|(package, _)| package.module() == self);
+        let mut exports: Vec<_> = qualified.map(|&(package, to)| (package.name, ExportTarget::Module(to))).collect();
+        for package in self.packages() {
+            let flags = [
+                (&package.exported_to_all, ExportTarget::All),
+                (&package.exported_to_unnamed, ExportTarget::AllUnnamed),
+            ];
+            exports.extend(flags.into_iter().filter(|(flag, _)| flag.load(Acquire)).map(|(_, to)| (package.name, to)));
+        }
+        exports
     }
 
     /// The loader of its classes.
@@ -263,6 +295,11 @@ impl MethodArea {
         self.java_base().details.get().is_some()
     }
 
+    /// The modules that have been defined, in no order.
+    pub fn named_modules(&self) -> Vec<ModuleRef> {
+        self.modules.named.lock().values().copied().collect()
+    }
+
     /// Defines a named module to `loader`. The caller then sets its [`object`](Module::object).
     pub fn define_module(&self, loader: LoaderRef, definition: ModuleDefinition<'_>) -> Result<ModuleRef, LinkError> {
         let ModuleDefinition { name, version, location, is_open, packages } = definition;
@@ -271,7 +308,7 @@ impl MethodArea {
             fail!(IllegalArgument, "Class loader must be the boot class loader");
         }
         let mut named = self.modules.named.lock();
-        if named.contains(&(loader, name)) {
+        if named.contains_key(&(loader, name)) {
             fail!(IllegalState, "Module {name} is already defined");
         }
         for &package in packages {
@@ -293,8 +330,8 @@ impl MethodArea {
                 );
             }
         }
-        named.insert((loader, name));
         let module = if is_base { self.java_base() } else { Module::create(loader, Some(name)) };
+        named.insert((loader, name), module);
         for &package in packages {
             loader.package_or_add(package, module);
         }

@@ -83,6 +83,10 @@ fn run() -> Result<i32, Error> {
             }
             if action.is_none() && !command.print_flags && command.show_settings.is_none() {
                 builder.check_options()?;
+                if command.vm_options.iter().any(|option| option == "--cache=clear") {
+                    embed::clear_cache();
+                    return Ok(0);
+                }
                 return Ok(usage());
             }
             crash::install();

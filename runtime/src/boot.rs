@@ -86,7 +86,7 @@ impl Mutator {
     /// Returns false if the module system has failed and has printed why.
     fn start_modules(&mut self) -> Result<bool> {
         let phase2 = known_method!(self, "java/lang/System", "initPhase2", "(ZZ)I")?;
-        if self.call(phase2, &[false.into(), false.into()])?.int() != 0 {
+        if !self.with_cached_boot_layer(|m| Ok(m.call(phase2, &[false.into(), false.into()])?.int() == 0))? {
             return Ok(false);
         }
         let phase3 = known_method!(self, "java/lang/System", "initPhase3", "()V")?;

@@ -87,6 +87,12 @@ impl Mutator {
         Ok(string)
     }
 
+    /// Whether this very string is in the table.
+    pub(crate) fn is_interned(&self, string: Ref<'_>) -> bool {
+        let text = string.text();
+        vm().strings.0.lock().find(self, hash_of(&text), &text) == Some(string)
+    }
+
     /// The interned string with a symbol's text.
     pub fn intern_symbol(&mut self, symbol: Symbol) -> Result<Handle> {
         self.intern_modified_utf8(symbol.as_bytes())

@@ -9,6 +9,7 @@
 mod array_copy;
 mod boot;
 mod boxing;
+pub mod cache;
 mod call;
 mod class;
 mod continuation;

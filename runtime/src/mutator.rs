@@ -74,7 +74,7 @@ pub struct Mutator {
     pub(crate) is_out_of_memory: bool,
     /// Whether the VM waits for this thread before it shuts down.
     pub(crate) keeps_vm_alive: bool,
-    hash_state: Cell<u32>,
+    pub(crate) hash_state: Cell<u32>,
     /// Other threads use `poll` and `state` while this one has `&mut`, so that must not promise exclusive access.
     shared: PhantomPinned,
 }

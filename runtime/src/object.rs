@@ -147,10 +147,13 @@ impl<'gc> Ref<'gc> {
 
     #[cold]
     fn assign_hash(self) -> i32 {
-        let fresh = self.thread.next_hash();
+        self.propose_hash(self.thread.next_hash()) as i32
+    }
+
+    /// Gives the object an identity hash unless it has one, and returns the one that counts.
+    pub(crate) fn propose_hash(self, fresh: u32) -> u32 {
         let update = |word: u32| (word >> mark::HASH_SHIFT == 0).then_some(word | fresh << mark::HASH_SHIFT);
         self.mark().fetch_update(Relaxed, Relaxed, update).map_or_else(|word| word >> mark::HASH_SHIFT, |_| fresh)
-            as i32
     }
 
     /// Reads a primitive field.

@@ -66,6 +66,8 @@ pub struct Options {
     pub assertions: Assertions,
     /// Which classes are verified.
     pub verify: Verify,
+    /// `--cache`.
+    pub cache: crate::cache::CacheMode,
     /// `--enable-preview`.
     pub enable_preview: bool,
     /// `-Xlog` and its older forms, such as `-verbose:gc`.

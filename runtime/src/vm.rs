@@ -94,6 +94,8 @@ pub struct Vm {
     pub memory: Memory,
     /// Where `-Xlog` messages go.
     pub log: Log,
+    /// The work that is kept between runs, unless that is turned off or has no folder.
+    pub cache: Option<crate::cache::Store>,
     pub(crate) strings: StringTable,
     pub(crate) globals: Slab,
     pub(crate) weak_globals: Slab,
@@ -141,6 +143,7 @@ impl Vm {
             started,
             memory: Memory::default(),
             log,
+            cache: options.cache.open(),
             strings: StringTable::default(),
             globals: Slab::default(),
             weak_globals: Slab::default(),

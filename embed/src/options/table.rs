@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use gc::CollectorKind;
+use runtime::cache::CacheMode;
 use runtime::{Mode, Options, Verify};
 
 use super::Rule::{self, Flag, Refused, Switch, Value};
@@ -45,6 +46,7 @@ pub(super) const RULES: &[(&str, Rule)] = &[
     ("-Xcomp", with_jit(Flag(|o| o.mode = Mode::Compiled))),
     ("--stress=gc", Flag(|o| o.heap.stress = true)),
     ("--stress=deopt", with_jit(Flag(|o| o.stress_deopt = true))),
+    ("--cache=", Value(cache)),
     ("--enable-preview", Flag(|o| o.enable_preview = true)),
     ("-Xrs", Flag(|o| o.reduce_signals = true)),
     ("ReduceSignalUsage", Switch(|o, on| o.reduce_signals = on)),
@@ -134,6 +136,17 @@ fn set<T>(setting: &mut Option<T>, value: Checked<T>) -> Checked {
 }
 
 pub(super) fn number<T: FromStr>(text: &str) -> Checked<T> {
+fn cache(options: &mut Options, mode: &str) -> Checked {
+    options.cache = match mode {
+        "on" => CacheMode::On,
+        "off" => CacheMode::Off,
+        "clear" => CacheMode::Clear,
+        _ => return Err("expected on, off or clear".into()),
+    };
+    Ok(())
+}
+
+fn number<T: FromStr>(text: &str) -> Checked<T> {
     text.parse().map_err(|_| "expected a number".into())
 }
 

@@ -1,20 +1,17 @@
 //! Defining modules, their relations, and the boot loader's packages.
 
-use std::sync::atomic::Ordering::{Acquire, Release};
-
-use loader::{ExportTarget, Module, ModuleDefinition, Package};
+use loader::{ExportTarget, ModuleDefinition, Package};
 use runtime::prelude::*;
 
 use crate::system::{array_of, required};
 
-const MODULE: &str = "java/lang/Module";
 const ILLEGAL_ARGUMENT: &str = "java/lang/IllegalArgumentException";
 
 /// `Module.defineModule0(module, isOpen, version, location, packageNames)`.
 pub(super) fn define(m: &mut Mutator, args: Args) -> Result<Value> {
     let area = vm().area;
     let object = required(m, args, 0)?;
-    let (name, loader) = name_and_loader(m, object)?;
+    let name = known_field!(m, "java/lang/Module", "name").map(|offset| m.field(object, offset))?;
     let name = name.ok_or_else(|| m.throw_new(ILLEGAL_ARGUMENT, "Module name cannot be null"))?;
     let symbol = |text: Handle| area.intern(&m.get(text).to_modified_utf8());
     let (name, version, location) = (symbol(name), args.object(2).map(symbol), args.object(3).map(symbol));
@@ -28,54 +25,18 @@ pub(super) fn define(m: &mut Mutator, args: Args) -> Result<Value> {
     };
     let packages = &packages.ok_or_else(|| m.throw_new(ILLEGAL_ARGUMENT, "Bad package name"))?;
     let definition = ModuleDefinition { name, version, location, is_open: args.boolean(1), packages };
-    let module = area.define_module(loader, definition).map_err(|error| m.throw_link(error))?;
-    attach(m, module, object)
+    m.define_module(object, definition).map(|_| Value::Void)
 }
 
 /// `BootLoader.setBootLoaderUnnamedModule0(module)`.
 pub(super) fn set_boot_unnamed(m: &mut Mutator, args: Args) -> Result<Value> {
     let object = required(m, args, 0)?;
-    attach(m, vm().area.boot_loader().unnamed_module(), object)
-}
-
-/// Ties a module to its `java.lang.Module`, and gives that to the classes which the module has already.
-fn attach(m: &mut Mutator, module: ModuleRef, object: Handle) -> Result<Value> {
-    let link = known_field!(m, MODULE, "vm_module")?;
-    let area = vm().area;
-    module.object().set(Some(m.get(object).raw()));
-    m.get(object).atomic(link).store(module.address(), Release);
-    if module == area.java_base() || module == area.boot_loader().unnamed_module() {
-        // With the world stopped, no thread is between reading the module's object and publishing a mirror.
-        m.stop_the_world(|m, _| {
-            area.for_each_loader(|loader| {
-                let classes = loader.held_classes().filter(|class| class.module() == module);
-                for mirror in classes.filter_map(|class| m.read_root(class.mirror())) {
-                    mirror.set_object(vm().known.class_module, Some(m.get(object)));
-                }
-            });
-        });
-    }
-    Ok(Value::Void)
-}
-
-fn name_and_loader(m: &mut Mutator, module: Handle) -> Result<(Option<Handle>, LoaderRef)> {
-    let (name, loader) = (known_field!(m, MODULE, "name")?, known_field!(m, MODULE, "loader")?);
-    let loader = m.field(module, loader);
-    Ok((m.field(module, name), m.loader_of(loader)))
+    m.attach_module(vm().area.boot_loader().unnamed_module(), object).map(Value::from)
 }
 
 /// The module that the argument at `index` stands for.
 fn module_at(m: &mut Mutator, args: Args, index: usize) -> Result<ModuleRef> {
-    let object = required(m, args, index)?;
-    let link = known_field!(m, MODULE, "vm_module")?;
-    match m.get(object).atomic(link).load(Acquire) {
-        0 => match name_and_loader(m, object)? {
-            (None, loader) => Ok(loader.unnamed_module()),
-            (Some(_), _) => Err(m.throw_new(ILLEGAL_ARGUMENT, "the module is not defined to the VM")),
-        },
-        // SAFETY: the field only ever gets a module's address, and the object keeps that module's loader alive.
-        address => Ok(unsafe { Module::from_address(address) }),
-    }
+    required(m, args, index).and_then(|object| m.module_of(object))
 }
 
 /// `Module.addReads0(from, to)`, where null stands for every unnamed module.

@@ -6,6 +6,7 @@
 mod initialization;
 mod loading;
 mod mirror;
+mod module;
 mod nest;
 
 pub use loading::Definition;
