@@ -31,7 +31,8 @@ impl Mutator {
     fn start_core(&mut self) -> Result<()> {
         let mut primordial = Vec::new();
         vm().area.boot_loader().for_each_class(|class| primordial.push(class));
-        for class in primordial {
+        for class in primordial.into_iter().rev() {
+            crate::class::log_load(class, None);
             self.create_mirror(class, Definition::default())?;
         }
         for kind in [

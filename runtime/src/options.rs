@@ -72,8 +72,6 @@ pub struct Options {
     pub enable_preview: bool,
     /// `-Xlog` and its older forms, such as `-verbose:gc`.
     pub log: Vec<crate::log::Output>,
-    /// `-verbose:class`.
-    pub verbose_class: bool,
     /// `-XX:+PrintCompilation`.
     pub print_compilation: bool,
     /// `--trace`: the methods whose bytecodes are printed as they run, each as a dotted class name and a method name.

@@ -86,9 +86,9 @@ pub(super) const RULES: &[(&str, Rule)] = &[
     ("--sun-misc-unsafe-memory-access=", Value(unsafe_memory_access)),
     ("-Xbootclasspath/a:", Value(|o, v| { o.boot_append.extend(std::env::split_paths(v)); Ok(()) })),
 
-    ("-verbose", Flag(|o| o.verbose_class = true)),
-    ("-verbose:class", Flag(|o| o.verbose_class = true)),
     ("--inspect=", Value(|o, v| set(&mut o.inspect, report_file(v)))),
+    ("-verbose", Flag(|o| log::on_standard_output(o, "class,load"))),
+    ("-verbose:class", Flag(|o| log::on_standard_output(o, "class,load"))),
     ("--trace=", Value(trace)),
     ("PrintCompilation", Switch(|o, on| o.print_compilation = on)),
 
@@ -135,7 +135,6 @@ fn set<T>(setting: &mut Option<T>, value: Checked<T>) -> Checked {
     Ok(())
 }
 
-pub(super) fn number<T: FromStr>(text: &str) -> Checked<T> {
 fn cache(options: &mut Options, mode: &str) -> Checked {
     options.cache = match mode {
         "on" => CacheMode::On,
@@ -146,7 +145,7 @@ fn cache(options: &mut Options, mode: &str) -> Checked {
     Ok(())
 }
 
-fn number<T: FromStr>(text: &str) -> Checked<T> {
+pub(super) fn number<T: FromStr>(text: &str) -> Checked<T> {
     text.parse().map_err(|_| "expected a number".into())
 }
 

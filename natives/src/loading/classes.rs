@@ -37,7 +37,7 @@ pub(super) fn define_from_buffer(m: &mut Mutator, args: Args) -> Result<Value> {
 
 fn define_for_loader(m: &mut Mutator, args: Args, bytes: &[u8]) -> Result<Value> {
     let loader = m.loader_of(args.object(0));
-    let source = args.object(6).filter(|_| vm().options.verbose_class).map(|source| m.get(source).to_rust_string());
+    let source = args.object(6).filter(|_| vm().log.is_on("class,load")).map(|source| m.get(source).to_rust_string());
     let definition = Definition { protection_domain: args.object(5), class_data: None, source: source.as_deref() };
     let class = m.define_class(loader, bytes, options(m, loader, args.object(1)), definition)?;
     m.mirror(class).map(Value::from)
@@ -54,7 +54,7 @@ pub(super) fn define_for_lookup(m: &mut Mutator, args: Args) -> Result<Value> {
         vm_annotations: has(VM_ANNOTATIONS),
         ..options(m, lookup.loader(), args.object(2))
     };
-    let source = vm().options.verbose_class.then(|| lookup.external_name());
+    let source = vm().log.is_on("class,load").then(|| lookup.external_name());
     let definition =
         Definition { protection_domain: args.object(6), class_data: args.object(9), source: source.as_deref() };
     let class = m.define_class(lookup.loader(), &bytes, options, definition)?;

@@ -72,6 +72,15 @@ pub(crate) fn define_primordial(area: &'static MethodArea, name: Symbol) -> core
     area.record(boot, class).map_err(|error| error.message)
 }
 
+/// Tells `-verbose:class` of a class.
+pub(crate) fn log_load(class: ClassRef, source: Option<&str>) {
+    if vm().log.is_on("class,load") && class.file().is_some() {
+        let module = class.module().name().map(|module| format!("jrt:/{module}"));
+        let source = source.or(module.as_deref()).unwrap_or("__JVM_DefineClass__");
+        vm().log.info("class,load", format_args!("{class} source: {source}"));
+    }
+}
+
 fn boot_options(name: Symbol) -> DefineOptions {
     DefineOptions { name: Some(name), trusted: true, ..DefineOptions::default() }
 }
@@ -168,7 +177,7 @@ impl Mutator {
         options: DefineOptions,
         definition: Definition<'_>,
     ) -> Result<ClassRef> {
-        let parsed = vm().area.parse(loader, Source::Bytes(bytes), options).map_err(|error| self.throw_link(error))?;
+        let parsed = self.parse_with_room(loader, bytes, options)?;
         let class = self.derive(loader, parsed, definition)?;
         // Until the caller holds it, this handle is all that keeps a hidden class alive.
         let mirror = self.mirror(class)?;
@@ -201,12 +210,7 @@ impl Mutator {
             intrinsics::mark_methods(class);
         }
         self.create_mirror(class, definition)?;
-        if vm().options.verbose_class {
-            let module = class.module().name().map(|module| format!("jrt:/{module}"));
-            let source = definition.source.or(module.as_deref()).unwrap_or("__JVM_DefineClass__");
-            let seconds = vm().started.elapsed().as_secs_f64();
-            println!("[{seconds:.3}s][info][class,load] {} source: {source}", class.external_name());
-        }
+        log_load(class, definition.source);
         Ok(class)
     }
 

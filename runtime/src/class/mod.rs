@@ -5,10 +5,11 @@
 
 mod initialization;
 mod loading;
+mod metaspace;
 mod mirror;
 mod module;
 mod nest;
 
 pub use loading::Definition;
-pub(crate) use loading::{define_primordial, patch_modules, primitive_kind};
+pub(crate) use loading::{define_primordial, log_load, patch_modules, primitive_kind};
 pub use mirror::class_modifiers;
