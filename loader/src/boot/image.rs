@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
@@ -14,9 +14,6 @@ const MAGIC: u32 = 0xCAFE_DADA;
 const MAJOR_VERSION: u32 = 1;
 const HEADER_SIZE: usize = 28;
 const HASH_MULTIPLIER: u32 = 0x0100_0193;
-
-const COMPRESSED_MAGIC: u32 = 0xCAFE_FAFA;
-const COMPRESSED_HEADER_SIZE: usize = 29;
 
 /// Why a method area or an image could not be opened.
 #[derive(Debug, thiserror::Error)]
@@ -76,7 +73,7 @@ impl Image {
         let image = Image { map, path: path.to_owned(), len, attributes, strings, resources };
         let object = image.find(b"/java.base/java/lang/Object.class");
         if object.is_some_and(|object| image.contents(object).is_none()) {
-            return refuse("is damaged, or compressed with another method than zip");
+            return refuse("is damaged, or compressed in an unknown way");
         }
         Ok(image)
     }
@@ -158,16 +155,11 @@ impl Image {
         if location[COMPRESSED_SIZE] == 0 {
             return stored.get(..location[SIZE]).map(Cow::Borrowed);
         }
-        // The header has a magic number, two 64-bit sizes, and the offset of the method's name.
-        let (header, stream) = stored.get(..location[COMPRESSED_SIZE])?.split_at_checked(COMPRESSED_HEADER_SIZE)?;
-        (word(header, 0)? == COMPRESSED_MAGIC && self.string(word(header, 20)? as usize)? == b"zip").then_some(())?;
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(location[SIZE]).ok()?;
-        flate2::bufread::ZlibDecoder::new(stream).take(location[SIZE] as u64).read_to_end(&mut bytes).ok()?;
-        (bytes.len() == location[SIZE]).then_some(Cow::Owned(bytes))
+        let packed = stored.get(..location[COMPRESSED_SIZE])?;
+        super::compression::unpack(packed, location[SIZE], &|offset| self.string(offset)).map(Cow::Owned)
     }
 }
 
-fn word(bytes: &[u8], offset: usize) -> Option<u32> {
+pub(super) fn word(bytes: &[u8], offset: usize) -> Option<u32> {
     bytes.get(offset..)?.first_chunk().copied().map(u32::from_ne_bytes)
 }

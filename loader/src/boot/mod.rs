@@ -1,5 +1,6 @@
 //! Where the boot loader finds classes: the JDK's image, then the appended folders and jars.
 
+mod compression;
 mod entry;
 mod image;
 
