@@ -78,8 +78,8 @@ impl Mutator {
         let class = self.boot_class("java/lang/ThreadGroup")?;
         let system = self.construct(class, "()V", &[])?;
         let name = self.new_string("main")?;
-        let descriptor = "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
-        let main = self.construct(class, descriptor, &[Value::NULL, system.into(), name.into()])?;
+        let descriptor = "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
+        let main = self.construct(class, descriptor, &[system.into(), name.into()])?;
         MAIN_GROUP.get_or_init(|| Global::new(self.get(main)));
         self.construct_own_thread("main", main, false).map(drop)
     }

@@ -38,7 +38,8 @@ pub(super) fn builtin(class: &str, name: &str) -> Option<Builtin> {
         ("jdk/internal/platform/CgroupMetrics", "isContainerized0") => |_, _| Ok(is_containerized().into()),
         ("java/util/concurrent/atomic/AtomicLong", "VMSupportsCS8") => TRUE,
 
-        // There is no class-data archive, either to read or to write.
+        // There is no class-data archive. The runtime hands over a cached boot layer, with its modules defined.
+        ("jdk/internal/misc/CDS", "defineArchivedModules") => NOTHING,
         ("jdk/internal/misc/CDS", "initializeFromArchive" | "logLambdaFormInvoker") => NOTHING,
         ("jdk/internal/misc/CDS", "isDumpingClassList0" | "isDumpingArchive0" | "isSharingEnabled0") => FALSE,
         ("jdk/internal/misc/CDS", "needsClassInitBarrier0") => FALSE,

@@ -26,7 +26,8 @@ const EVERY_UNNAMED_MODULE: u32 = u32::MAX;
 const OMITTED: [(&str, &str); 2] = [("java/lang/ClassLoader", "classLoaderValueMap"), (BUILTIN_LOADER, "ucp")];
 
 /// The packages and classes whose instances are plain data.
-const PLAIN: [&str; 10] = [
+const PLAIN: [&str; 11] = [
+    "java/lang/Integer",
     "java/lang/Module",
     "java/lang/ModuleLayer",
     "java/lang/Object",

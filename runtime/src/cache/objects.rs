@@ -124,7 +124,9 @@ fn constants(m: &Mutator) -> HashMap<u32, FieldRef> {
         let Some(mirror) = m.read_root(class.mirror()).filter(|_| class.is_initialized()) else { return };
         for field in class.fields().iter().filter(|it| it.is_static() && it.is_final() && it.kind() == Kind::Reference)
         {
-            constants.extend(mirror.object(field.offset()).map(|object| (object.raw().raw(), field)));
+            // Small boxes are shared by chance, and their holder need not be initialised for that.
+            let value = mirror.object(field.offset()).filter(|object| object.class().name() != "java/lang/Integer");
+            constants.extend(value.map(|object| (object.raw().raw(), field)));
         }
     });
     constants
