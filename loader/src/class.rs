@@ -142,6 +142,15 @@ impl Class {
         name
     }
 
+    /// The type as a descriptor writes it.
+    pub fn descriptor(&self) -> Vec<u8> {
+        match self.name.as_bytes() {
+            _ if self.is_primitive() => vec![self.kind.letter()],
+            name if self.is_array() => name.to_vec(),
+            name => [b"L", name, b";"].concat(),
+        }
+    }
+
     /// The access flags in the class file. An array has those that reflection reports, from its element's flags.
     #[inline]
     pub fn flags(&self) -> ClassFlags {

@@ -7,7 +7,7 @@ use loader::{ClassRef, Kind};
 use crate::{Handle, Mutator, Ref, Result, Value};
 
 /// The wrapper classes, in the order of [`Kind`].
-const WRAPPERS: [(Kind, &str); 8] = [
+pub(crate) const WRAPPERS: [(Kind, &str); 8] = [
     (Kind::Boolean, "java/lang/Boolean"),
     (Kind::Byte, "java/lang/Byte"),
     (Kind::Char, "java/lang/Character"),

@@ -12,8 +12,8 @@ use crate::{Handle, Mutator, Ref, Result, vm};
 /// The contents of a string, as its two fields hold them.
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Text<'a> {
-    bytes: Cow<'a, [u8]>,
-    is_utf16: bool,
+    pub(crate) bytes: Cow<'a, [u8]>,
+    pub(crate) is_utf16: bool,
 }
 
 impl<'a> Text<'a> {
@@ -76,14 +76,20 @@ impl<'gc> Ref<'gc> {
 
 impl Mutator {
     pub(crate) fn new_string_from(&mut self, text: &Text<'_>) -> Result<Handle> {
-        let known = &vm().known;
         self.scope_with_result(|m| {
             let value = m.new_byte_array(&text.bytes)?;
-            let string = m.new_object(known.string)?;
-            m.set_field(string, known.string_value, Some(value));
-            m.get(string).set(known.string_coder, u8::from(text.is_utf16));
-            Ok(string)
+            m.new_string_of(value, text.is_utf16)
         })
+    }
+
+    /// A new `String` that takes over a `byte[]`.
+    #[inline]
+    pub(crate) fn new_string_of(&mut self, value: Handle, is_utf16: bool) -> Result<Handle> {
+        let known = &vm().known;
+        let string = self.new_object(known.string)?;
+        self.set_field(string, known.string_value, Some(value));
+        self.get(string).set(known.string_coder, u8::from(is_utf16));
+        Ok(string)
     }
 
     /// A new `String`.

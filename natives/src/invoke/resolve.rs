@@ -120,11 +120,7 @@ impl Request {
 /// The descriptor of a `MemberName`'s type, which is a `MethodType`, a `Class` or already a `String`.
 fn descriptor_of(m: &mut Mutator, member_type: Handle) -> Result<Symbol> {
     let (known, mut text) = (&vm().known, Vec::with_capacity(128));
-    let append = |mirror: runtime::Ref<'_>, text: &mut Vec<u8>| match mirror.as_class() {
-        class if class.is_primitive() => text.push(class.kind().letter()),
-        class if class.is_array() => text.extend(class.name().as_bytes()),
-        class => [b"L", class.name().as_bytes(), b";"].into_iter().for_each(|part| text.extend(part)),
-    };
+    let append = |mirror: runtime::Ref<'_>, text: &mut Vec<u8>| text.extend(mirror.as_class().descriptor());
     match m.get(member_type).class() {
         class if class == known.string => text = m.get(member_type).to_modified_utf8(),
         class if class == known.class => append(m.get(member_type), &mut text),

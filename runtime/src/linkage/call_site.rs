@@ -29,7 +29,7 @@ impl Mutator {
     pub fn resolve_dynamic_call(&mut self, from: MethodRef, bci: u16, index: u16) -> Result<Call> {
         let (class, pool) = (from.class(), from.class().pool());
         let link = |m: &mut Mutator| {
-            m.link_call_site(class, index).map(|(adapter, appendix)| Resolved::Linked(adapter, appendix))
+            m.link_call_site(from, index).map(|(adapter, appendix)| Resolved::Linked(adapter, appendix))
         };
         let outcome = self.first_outcome(class, pool.site(index, from, bci), link, |outcome| {
             pool.set_site(index, from, bci, outcome)
@@ -37,8 +37,12 @@ impl Mutator {
         Ok(as_call(outcome).expect("a call site resolves to an adapter"))
     }
 
-    fn link_call_site(&mut self, from: ClassRef, index: u16) -> Result<Link> {
+    fn link_call_site(&mut self, from: MethodRef, index: u16) -> Result<Link> {
         self.check_native_stack()?;
+        if let Some(link) = super::shortcut::link(self, from, index)? {
+            return Ok(link);
+        }
+        let from = from.class();
         let mut args = self.bootstrap_request(from, index)?;
         self.ask_for_adapter(from, "linkCallSite", &mut args).map_err(|Throw| self.blame_bootstrap_method())
     }

@@ -6,6 +6,7 @@
 mod call_site;
 mod constant;
 mod handle_call;
+mod shortcut;
 
 pub use call_site::dynamic_call;
 pub use handle_call::{HandleOffsets, is_basic_call};
