@@ -58,6 +58,10 @@ impl Mutator {
         }
         let phase1 = known_method!(self, "java/lang/System", "initPhase1", "()V")?;
         self.call(phase1, &[])?;
+        // From JDK 18, reflection uses method handles once this class says that it may.
+        if vm().jdk.release >= 18 {
+            self.initialize_named("java/lang/invoke/MethodHandleNatives")?;
+        }
         // These must be ready before there is no room to load them.
         self.initialize_named("java/lang/StackOverflowError")?;
         self.prepare_out_of_memory()

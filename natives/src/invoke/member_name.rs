@@ -45,6 +45,8 @@ pub(super) fn set_method(
     named: ClassRef,
     dispatches: bool,
 ) -> Result<()> {
+    // Every method handle has a member that was resolved here, so the offsets are known before any is called.
+    runtime::HandleOffsets::load(m)?;
     let declaring = method.class();
     let (kind, class) = match () {
         () if method.is_static() => (ReferenceKind::InvokeStatic, declaring),

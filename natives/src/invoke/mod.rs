@@ -4,7 +4,6 @@ mod member_name;
 mod resolve;
 
 pub(crate) use member_name::{frame_flags, method_of, set_declared_method};
-use runtime::HandleOffsets;
 use runtime::prelude::*;
 
 use crate::fields::store;
@@ -26,7 +25,7 @@ pub(crate) fn builtin(class: &str, name: &str, _descriptor: &str) -> Option<Buil
 
 fn handle_natives(name: &str) -> Option<Builtin> {
     Some(match name {
-        "registerNatives" => |m, _| HandleOffsets::load(m).map(|_| Value::Void),
+        "registerNatives" => |_, _| Ok(Value::Void),
         "init" => member_name::init,
         "expand" => member_name::expand,
         "resolve" => resolve::resolve,

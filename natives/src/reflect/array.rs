@@ -129,7 +129,7 @@ fn new_array(m: &mut Mutator, args: Args) -> Result<Value> {
 fn new_multi_array(m: &mut Mutator, args: Args) -> Result<Value> {
     let (component, lengths) = (class_argument(m, args, 0)?, required(m, args, 1)?);
     if !(1..=MAX_DIMENSIONS).contains(&(m.get(lengths).length() as usize)) {
-        return Err(illegal_argument(m, "Wrong number of dimensions"));
+        return Err(m.throw_bare("java/lang/IllegalArgumentException"));
     }
     let lengths: Vec<i32> = m.get(lengths).elements().iter().map(std::cell::Cell::get).collect();
     let class = array_type(m, component, &lengths)?;

@@ -98,9 +98,9 @@ pub(crate) fn class_name(m: &mut Mutator, class: ClassRef) -> Result<Handle> {
     Ok(name)
 }
 
-/// The `ProtectionDomain` of a class, or of an array's element type.
+/// The `ProtectionDomain` of a class. Arrays and primitive types have none.
 pub(crate) fn protection_domain(m: &Mutator, class: ClassRef) -> Option<Handle> {
-    m.read_root(class.element().mirror())?.object(vm().known.class_protection_domain).map(|domain| m.root(domain))
+    m.read_root(class.mirror())?.object(vm().known.class_protection_domain).map(|domain| m.root(domain))
 }
 
 fn primitive_class(m: &mut Mutator, args: Args) -> Result<Value> {

@@ -11,11 +11,28 @@ use crate::system::{array_of, required};
 /// Whether a method only passes a call on, for reflection or a method handle.
 fn is_go_between(method: MethodRef) -> bool {
     let class = method.class();
-    let is_accessor = |class: ClassRef| class.name() == "jdk/internal/reflect/MethodAccessorImpl";
     method.is_polymorphic_instance()
         || method.is_lambda_form()
         || class.name() == "java/lang/reflect/Method" && method.name_bytes() == b"invoke"
-        || class.ancestry().any(|class| is_accessor(class) && class.loader().is_boot())
+        || extends(class, "jdk/internal/reflect/MethodAccessorImpl")
+}
+
+fn extends(class: ClassRef, boot_class: &str) -> bool {
+    class.ancestry().any(|class| class.name() == boot_class && class.loader().is_boot())
+}
+
+/// The loader of the newest frame that is not the JDK's, with which `ObjectInputStream` finds classes.
+pub(super) fn latest_user_loader(m: &mut Mutator, _: Args) -> Result<Value> {
+    let mut found = None;
+    m.frames(&mut |frame| {
+        let class = frame.method.class();
+        if class.loader().is_privileged() || extends(class, "jdk/internal/reflect/MagicAccessorImpl") {
+            return Continue(());
+        }
+        found = class.loader().object().get();
+        Break(())
+    });
+    Ok(m.root_raw(ObjRef::bits(found)).into())
 }
 
 pub(super) fn caller_class(m: &mut Mutator, _: Args) -> Result<Value> {

@@ -23,6 +23,7 @@ pub(crate) fn builtin(class: &str, name: &str, descriptor: &str) -> Option<Built
         ("java/lang/StackFrameInfo", "expandStackFrameInfo") => walker::expand_frame,
 
         ("jdk/internal/reflect/Reflection", "getCallerClass") => callers::caller_class,
+        ("jdk/internal/misc/VM", "latestUserDefinedLoader0") => callers::latest_user_loader,
         ("java/lang/SecurityManager", "getClassContext") => callers::class_context,
         ("java/security/AccessController", _) => return callers::access_controller(name),
         _ => return None,

@@ -39,7 +39,7 @@ struct Analysis {
 
 /// The message for a null met at `frame`, or `None` if the program made the exception itself.
 pub(super) fn explain(Frame { method, bci }: Frame) -> Option<String> {
-    let (code, pool) = (method.code().filter(|_| !method.is_native())?, method.class().file()?.pool());
+    let (code, pool) = (method.code()?, method.class().file()?.pool());
     let mut analysis = Analysis { method, code, pool, operands: vec![Operands::default(); code.bytes.len()] };
     let (action, depth) = analysis.failed_action(analysis.instruction(Bci(bci))?)?;
     let cause = analysis.state_at(Bci(bci)).and_then(|state| {

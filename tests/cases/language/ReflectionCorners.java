@@ -27,7 +27,7 @@ public class ReflectionCorners {
         try {
             System.out.println(label + ": " + Arrays.deepToString(new Object[] {action.call()}));
         } catch (Throwable e) {
-            System.out.println(label + ": " + e + " / " + (e.getCause() == null ? "" : e.getCause().getClass()));
+            System.out.println(label + ": " + e.toString().replaceAll("@\\w+", "") + " / " + (e.getCause() == null ? "" : e.getCause().getClass()));
         }
     }
 
