@@ -230,10 +230,10 @@ impl<'s> Lambda<'s> {
             });
         }
         let stack = parameter_slots(self.implementation.signature.descriptor) + 4;
-        for method in &self.methods {
-            class.method(MethodFlags::PUBLIC, self.site.name, method.descriptor, stack, |code| {
-                self.forward(code, method, &fields)
-            });
+        for (index, method) in self.methods.iter().enumerate() {
+            let mut flags = MethodFlags::PUBLIC;
+            flags.set(MethodFlags::BRIDGE, index > 0 && vm().jdk.release >= 24);
+            class.method(flags, self.site.name, method.descriptor, stack, |code| self.forward(code, method, &fields));
         }
         if self.is_serializable {
             let flags = MethodFlags::PRIVATE | MethodFlags::FINAL;
