@@ -54,6 +54,8 @@ pub(crate) struct Locals {
     top: Cell<*mut u32>,
     /// Where the innermost scope starts, in bytes from `base`.
     floor: usize,
+    /// Slots that were released while newer ones were in use. Some may have been used again since.
+    holes: Vec<*mut u32>,
 }
 
 impl Locals {
@@ -64,12 +66,12 @@ impl Locals {
     ///
     /// `base` points to `CAPACITY` slots that outlive the value.
     pub(crate) unsafe fn new(base: *mut u32) -> Locals {
-        Locals { base, end: base.wrapping_add(Self::CAPACITY), top: Cell::new(base), floor: 0 }
+        Locals { base, end: base.wrapping_add(Self::CAPACITY), top: Cell::new(base), floor: 0, holes: Vec::new() }
     }
 
     /// The unused room, for a stack that runs while this one is suspended.
     pub(crate) fn rest(&self) -> Locals {
-        Locals { base: self.top.get(), end: self.end, top: self.top.clone(), floor: 0 }
+        Locals { base: self.top.get(), end: self.end, top: self.top.clone(), floor: 0, holes: Vec::new() }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -178,7 +180,7 @@ impl Mutator {
         if !self.is_local(handle.as_ptr()) {
             return;
         }
-        let locals = &self.stack.locals;
+        let locals = &mut self.stack.locals;
         let mut top = locals.top.get();
         // SAFETY: the handle and every slot from `floor` to `top` are inside the area.
         unsafe {
@@ -188,6 +190,30 @@ impl Mutator {
             }
         }
         locals.top.set(top);
+        if handle.as_ptr() < top {
+            // Holes that scopes left behind are forgotten, once there are more than there are slots.
+            if locals.holes.len() > top.addr() - locals.base.addr() {
+                locals.holes.clear();
+            }
+            locals.holes.push(handle.as_ptr());
+        }
+    }
+
+    /// A local handle that takes the place of a deleted one of this scope, if there is one. C code that deletes each
+    /// reference after it has made the next would otherwise run out of room.
+    #[inline]
+    pub fn new_local(&mut self, raw: ObjRef) -> Handle {
+        let locals = &mut self.stack.locals;
+        while let Some(hole) = locals.holes.pop_if(|hole| *hole >= locals.base.wrapping_byte_add(locals.floor)) {
+            // SAFETY: it is in the area, where a live handle is never null.
+            unsafe {
+                if hole < locals.top.get() && hole.read() == 0 {
+                    hole.write(raw.raw());
+                    return Handle(NonNull::new_unchecked(hole));
+                }
+            }
+        }
+        self.push_local(raw)
     }
 }
 

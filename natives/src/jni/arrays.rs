@@ -43,7 +43,7 @@ fn checked(m: &mut Mutator, array: Object, index: i32) -> Result<Handle> {
 pub(super) extern "C" fn element(env: Env, array: Object, index: i32) -> Object {
     env.enter(|m| {
         let array = checked(m, array, index)?;
-        Ok(Object::local(m, m.get(array).element(index)))
+        Ok(Object::local(m, m.get(array).element(index).map(Ref::raw)))
     })
 }
 

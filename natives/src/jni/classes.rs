@@ -95,7 +95,7 @@ pub(super) extern "C" fn module(env: Env, class: Object) -> Object {
             return Err(m.throw_new("java/lang/IllegalArgumentException", "Invalid class"));
         }
         let module = known_field!(m, "java/lang/Class", "module")?;
-        Ok(Object::local(m, m.get(mirror).object(module)))
+        Ok(Object::local(m, m.get(mirror).object(module).map(Ref::raw)))
     })
 }
 

@@ -33,7 +33,7 @@ pub(super) extern "C" fn throw_new(env: Env, class: Object, message: Text) -> i3
 }
 
 pub(super) extern "C" fn occurred(env: Env) -> Object {
-    env.access(|m| m.root_raw(ObjRef::bits(m.pending.get())).into())
+    env.access(|m| Object::local(m, m.pending.get()))
 }
 
 pub(super) extern "C" fn check(_: Env) -> bool {

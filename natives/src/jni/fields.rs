@@ -24,13 +24,15 @@ pub(super) extern "C" fn id<const STATIC: bool>(
     })
 }
 
-/// Runs `access` on the object that holds `field`.
+/// The object that holds `field`.
+#[inline(always)]
+fn holder(m: &mut Mutator, object: Object, field: FieldRef) -> Result<Handle> {
+    if field.is_static() { Object(field.class().mirror().as_ptr()) } else { object }.required(m)
+}
+
 #[inline(always)]
 fn with_holder<T: Default>(env: Env, object: Object, field: FieldRef, access: impl FnOnce(&Mutator, Ref) -> T) -> T {
-    env.access(|m| {
-        let holder = if field.is_static() { Object(field.class().mirror().as_ptr()) } else { object };
-        holder.required(m).map(|holder| access(m, m.get(holder))).unwrap_or_default()
-    })
+    env.access(|m| holder(m, object, field).map(|holder| access(m, m.get(holder))).unwrap_or_default())
 }
 
 fn after_store(field: FieldRef) {
@@ -53,7 +55,10 @@ pub(super) extern "C" fn set_boolean(env: Env, object: Object, field: FieldRef, 
 }
 
 pub(super) extern "C" fn get_object(env: Env, object: Object, field: FieldRef) -> Object {
-    with_holder(env, object, field, |m, holder| Object::local(m, holder.object(field.offset())))
+    env.access(|m| {
+        let value = holder(m, object, field).ok().and_then(|holder| m.get(holder).object(field.offset())).map(Ref::raw);
+        Object::local(m, value)
+    })
 }
 
 pub(super) extern "C" fn set_object(env: Env, object: Object, field: FieldRef, value: Object) {

@@ -102,8 +102,8 @@ impl Object {
 
     /// A new local reference.
     #[inline]
-    fn local(m: &Mutator, object: Option<Ref<'_>>) -> Object {
-        object.map(|object| m.root(object)).into()
+    fn local(m: &mut Mutator, object: Option<ObjRef>) -> Object {
+        object.map(|object| m.new_local(object)).into()
     }
 }
 
@@ -198,7 +198,7 @@ pub(crate) unsafe fn enter<T: Returned>(env: *mut Mutator, body: impl FnOnce(&mu
             (result, escaping)
         });
         if let Some(object) = result.reference() {
-            *object = m.root_raw(ObjRef::bits(escaping)).into();
+            *object = Object::local(m, escaping);
         }
         result
     };

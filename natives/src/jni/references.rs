@@ -41,12 +41,12 @@ pub(super) extern "C" fn pop_frame(env: Env, result: Object) -> Object {
             OPEN_FRAMES.set(newest);
             m.close_scope(FRAMES.with_borrow(|frames| frames[newest]));
         }
-        m.root_raw(ObjRef::bits(survivor)).into()
+        Object::local(m, survivor)
     })
 }
 
 pub(super) extern "C" fn new_local(env: Env, object: Object) -> Object {
-    env.access(|m| Object::local(m, object.get(m)))
+    env.access(|m| Object::local(m, object.get(m).map(Ref::raw)))
 }
 
 pub(super) extern "C" fn delete_local(env: Env, object: Object) {

@@ -34,6 +34,10 @@ pub(super) fn builtin(class: &str, name: &str) -> Option<Builtin> {
         ("jdk/internal/misc/VM", "getNanoTimeAdjustment") => |_, args| Ok(nanoseconds_since(args.long(0)).into()),
         ("jdk/internal/misc/PreviewFeatures", "isPreviewEnabled") => |_, _| Ok(vm().options.enable_preview.into()),
         ("jdk/internal/vm/VMSupport", "getVMTemporaryDirectory") => |m, _| m.new_string("/tmp").map(Value::from),
+        ("jdk/internal/vm/VMSupport", "initAgentProperties") => |_, args| Ok(args.object(0).into()),
+        // The vector API runs as plain Java, which has no preferred width.
+        ("jdk/internal/vm/vector/VectorSupport", "registerNatives") => |_, _| Ok(Value::Int(0)),
+        ("jdk/internal/vm/vector/VectorSupport", "getMaxLaneCount") => |_, _| Ok(Value::Int(-1)),
         ("jdk/internal/platform/CgroupMetrics", "isUseContainerSupport") => TRUE,
         ("jdk/internal/platform/CgroupMetrics", "isContainerized0") => |_, _| Ok(is_containerized().into()),
         ("java/util/concurrent/atomic/AtomicLong", "VMSupportsCS8") => TRUE,
@@ -68,6 +72,7 @@ pub(super) fn builtin(class: &str, name: &str) -> Option<Builtin> {
 pub(super) fn exports() -> Vec<(&'static str, *const c_void)> {
     exports! {
         "JVM_ActiveProcessorCount" => processor_count,
+        "JVM_MaxObjectInspectionAge" => since_full_collection,
         "JVM_NanoTime" => nano_time,
     }
 }
@@ -85,6 +90,12 @@ extern "C" fn processor_count() -> i32 {
     static COUNT: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
     let available = || std::thread::available_parallelism().map_or(1, usize::from);
     *COUNT.get_or_init(|| vm().options.processors.unwrap_or_else(available)) as i32
+}
+
+/// In milliseconds. RMI asks for a collection when this grows too large.
+extern "C" fn since_full_collection() -> i64 {
+    let last = vm().memory.last_collection(gc::Extent::Full).map(|last| last.end).unwrap_or_default();
+    vm().started.elapsed().saturating_sub(last).as_millis() as i64
 }
 
 extern "C" fn nano_time() -> i64 {

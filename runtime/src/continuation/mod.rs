@@ -12,6 +12,7 @@ mod blocking;
 mod pool;
 mod switch;
 
+use std::ops::ControlFlow;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -22,7 +23,7 @@ use pool::Block;
 pub(crate) use pool::for_each_parked;
 
 use crate::stack::{Stack, native_limit_above};
-use crate::{Activation, FrameVisitor, Handle, Mutator, Ref, Result, Slot, Throw, WeakGlobal};
+use crate::{Frame, FrameVisitor, Handle, Mutator, Ref, Result, Slot, Throw, WeakGlobal};
 use crate::{known_class, known_field, known_method, vm};
 
 const CONTINUATION: &str = "jdk/internal/vm/Continuation";
@@ -262,8 +263,12 @@ impl Mutator {
     /// Reports the frames of a `Continuation` that the caller keeps from running; none unless it has yielded.
     pub fn continuation_frames(&mut self, continuation: Handle, visit: &mut FrameVisitor<'_>) -> Result<()> {
         if let Some((_, block)) = Fields::get(self)?.parked_stack(self.get(continuation)) {
+            let mut shown = |frame: Frame| match frame.method.is_native() && frame.method.name() == "doYield" {
+                true => ControlFlow::Continue(()),
+                false => visit(frame),
+            };
             // SAFETY: a parked stack stays as it is until it is entered.
-            let _ = unsafe { Activation::for_each_frame(block.0.as_ref().activation, visit) };
+            unsafe { block.0.as_ref() }.frames(&mut shown);
         }
         Ok(())
     }

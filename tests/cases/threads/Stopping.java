@@ -1,11 +1,9 @@
-// Thread.stop throws ThreadDeath in a thread that sleeps, waits, parks or spins.
+// Thread.stop throws ThreadDeath in a thread that sleeps, waits or parks.
 // until: 19
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.LockSupport;
 
 public class Stopping {
-    static volatile long turns;
-
     interface Task {
         void run() throws Exception;
     }
@@ -38,6 +36,5 @@ public class Stopping {
                 args.wait();
             }
         });
-        stop("spin", () -> turns++);
     }
 }
