@@ -37,7 +37,9 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
             m.stop_thread(m.get(args.this()), m.get(throwable));
             m.check_stop().map(Value::from)
         },
-        "suspend0" | "resume0" => {
+        // No thread is ever suspended.
+        "resume0" => NOTHING,
+        "suspend0" => {
             |m, _| Err(m.throw_new("java/lang/UnsupportedOperationException", "rjvm cannot suspend a thread"))
         }
         "scopedValueCache" => |m, _| Ok(m.root_raw(ObjRef::bits(m.scoped_value_cache.get())).into()),
