@@ -33,6 +33,7 @@ static JIT: OnceLock<Jit> = OnceLock::new();
 pub fn new(options: &Options) -> (Box<dyn Compiler>, usize) {
     let thresholds = match options.mode {
         Mode::Compiled => Thresholds { calls: 0, loops: 1000 },
+        _ if let Some(calls) = options.compile_threshold => Thresholds { calls, loops: calls.saturating_mul(8) },
         _ if options.stress_deopt => Thresholds { calls: 50, loops: 200 },
         _ => Thresholds { calls: 1500, loops: 10_000 },
     };
@@ -44,7 +45,8 @@ pub fn new(options: &Options) -> (Box<dyn Compiler>, usize) {
         reading_classes: Mutex::new(()),
         unloadings: AtomicU32::new(0),
     });
-    (Box::new(Engine { thresholds, waits: options.mode == Mode::Compiled }), Stub::CallOut.address())
+    let waits = options.waits_for_compiler || options.mode == Mode::Compiled;
+    (Box::new(Engine { thresholds, waits }), Stub::CallOut.address())
 }
 
 fn jit() -> &'static Jit {

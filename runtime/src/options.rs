@@ -62,6 +62,10 @@ pub struct Options {
     pub mode: Mode,
     /// Compile early, and fail guards at random.
     pub stress_deopt: bool,
+    /// A thread waits for the compilations that it asks for.
+    pub waits_for_compiler: bool,
+    /// How many calls make a method hot.
+    pub compile_threshold: Option<u32>,
     /// Which `assert` statements run.
     pub assertions: Assertions,
     /// Which classes are verified.

@@ -21,7 +21,7 @@ const NAMES: &str = "
     NeverActAsServerClassMachine TrimNativeHeapInterval
 
     TieredCompilation TieredStopAtLevel CICompilerCount UseDynamicNumberOfCompilerThreads BackgroundCompilation
-    CompileThreshold CompileThresholdScaling CompileCommand CompileCommandFile CompilerDirectivesFile CompilationMode
+    CompileThresholdScaling CompileCommand CompileCommandFile CompilerDirectivesFile CompilationMode
     Tier3InvocationThreshold Tier3CompileThreshold Tier4InvocationThreshold Tier4CompileThreshold
     ReservedCodeCacheSize InitialCodeCacheSize SegmentedCodeCache UseCodeCacheFlushing NonNMethodCodeHeapSize
     ProfiledCodeHeapSize NonProfiledCodeHeapSize MaxInlineLevel MaxInlineSize FreqInlineSize InlineSmallCode Inline

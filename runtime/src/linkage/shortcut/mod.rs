@@ -134,7 +134,7 @@ impl Site {
         let hidden = Hidden { nest_host: Some(m.nest_host(caller)?), strong: true };
         let mirror = m.mirror(caller)?;
         let protection_domain = m.field(mirror, vm().known.class_protection_domain);
-        let source = vm().options.verbose_class.then(|| caller.external_name());
+        let source = vm().log.is_on("class,load").then(|| caller.external_name());
         let definition = Definition { protection_domain, class_data: None, source: source.as_deref() };
         define(m, caller.loader(), class, hidden, definition)
     }
