@@ -86,8 +86,9 @@ impl Lowering<'_> {
                 (self.cursor.ins().uextend(types::I64, index), ELEMENTS_OFFSET as i32)
             }
         };
-        let offset = if scale == 0 { wide } else { self.cursor.ins().ishl_imm_u(wide, i64::from(scale)) };
-        (self.cursor.ins().iadd(base, offset), displacement)
+        // Cranelift folds the shift of the first operand into the address, and that must not be the reference's.
+        let offset = self.cursor.ins().ishl_imm_u(wide, i64::from(scale));
+        (self.cursor.ins().iadd(offset, base), displacement)
     }
 
     fn widen(&mut self, index: Value) -> clif::Value {
