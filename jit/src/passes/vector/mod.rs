@@ -17,7 +17,9 @@ use super::dominators::Dominators;
 use super::loops::{Appender, Loop};
 use crate::ir::{Access, Binary, Cfg, Compare, Emit, Graph, Op, Order, Place, Terminator, Ty, Unary, Value};
 
-/// A loop that has run fewer iterations at a time than this is left alone, and no shorter run calls a kernel.
+/// A loop that has gone on after a smaller share of its tests than this is too short to gain.
+const MIN_STAYING: f32 = 0.88;
+/// No shorter run calls a kernel.
 const MIN_TRIPS: u32 = 16;
 
 pub fn vectorize(graph: &mut Graph, context: &mut Context<'_>) {
@@ -26,8 +28,7 @@ pub fn vectorize(graph: &mut Graph, context: &mut Context<'_>) {
     let dominators = Dominators::new(graph, &cfg);
     for the_loop in Loop::all(graph, &cfg).into_iter().filter(|it| it.blocks.len() <= 2) {
         let variants = the_loop.values(graph);
-        let exit = graph[the_loop.header].end.successors().iter().find(|exit| !the_loop.blocks.contains(exit));
-        if exit.is_some_and(|&exit| graph[exit].frequency * MIN_TRIPS as f32 / 2.0 > graph[the_loop.latch].frequency) {
+        if graph[the_loop.latch].frequency < MIN_STAYING * graph[the_loop.header].frequency {
             continue;
         }
         if let Some(counter) = Counter::of(graph, &the_loop, &variants, &dominators)
