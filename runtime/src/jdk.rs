@@ -35,6 +35,7 @@ const fn inject(class: &'static str, name: &'static str, kind: Kind) -> Injected
 pub(crate) const INJECTED_FIELDS: &[InjectedField] = &[
     inject("java/lang/Class", "vm_class", Kind::Int),
     inject("java/lang/Class", "vm_statics", Kind::Int),
+    inject("java/lang/Class", "vm_modifiers", Kind::Int),
     inject("java/lang/Class", "vm_protection_domain", Kind::Reference),
     inject("java/lang/Class", "vm_signers", Kind::Reference),
     inject("java/lang/Class", "vm_initialization_error", Kind::Reference),

@@ -28,6 +28,7 @@ pub struct Known {
     /// Holds the address of the mirror's `loader::Class`.
     pub class_vm_class: u32,
     pub class_vm_statics: u32,
+    pub class_vm_modifiers: u32,
     pub class_loader_field: u32,
     pub class_module: u32,
     pub class_component_type: u32,
@@ -93,6 +94,7 @@ impl Known {
             string_value: field(string, "value")?,
             string_coder: field(string, "coder")?,
             class_vm_class: field(class, "vm_class")?,
+            class_vm_modifiers: field(class, "vm_modifiers")?,
             class_vm_statics: field(class, "vm_statics")?,
             class_loader_field: field(class, "classLoader")?,
             class_module: field(class, "module")?,

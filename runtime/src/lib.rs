@@ -40,7 +40,7 @@ mod verification;
 mod vm;
 
 pub use call::register_native;
-pub use class::{Definition, class_modifiers};
+pub use class::Definition;
 pub use continuation::Pinned;
 pub use engine::*;
 pub use exception::{Result, Throw};

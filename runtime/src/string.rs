@@ -12,8 +12,8 @@ use crate::{Handle, Mutator, Ref, Result, vm};
 /// The contents of a string, as its two fields hold them.
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Text<'a> {
-    pub(crate) bytes: Cow<'a, [u8]>,
-    pub(crate) is_utf16: bool,
+    bytes: Cow<'a, [u8]>,
+    is_utf16: bool,
 }
 
 impl<'a> Text<'a> {

@@ -122,7 +122,7 @@ fn array_type(m: &mut Mutator, component: ClassRef, lengths: &[i32]) -> Result<C
 
 fn new_array(m: &mut Mutator, args: Args) -> Result<Value> {
     let (component, length) = (class_argument(m, args, 0)?, args.int(1));
-    let class = array_type(m, component, &[length])?;
+    let class = component.array_class().map_or_else(|| array_type(m, component, &[length]), Ok)?;
     m.new_array(class, length).map(Value::from)
 }
 

@@ -20,18 +20,14 @@ macro_rules! on_class {
     };
 }
 
-/// The tests that cannot fail, such as `isArray`, are intrinsics and never come here.
+/// The queries that cannot fail, such as `isArray`, are intrinsics and never come here.
 pub(super) fn builtin(name: &str) -> Option<Builtin> {
     Some(match name {
         "registerNatives" => |_, _| Ok(Value::Void),
         "getPrimitiveClass" => primitive_class,
         "isAssignableFrom" => on_class!(|m, class, args| class_argument(m, args, 1).map(|it| it.is_subtype_of(class))),
         "initClassName" => on_class!(|m, class| class_name(m, class)),
-        "getSuperclass" => on_class!(|m, class| {
-            class.superclass().filter(|_| !class.is_interface()).map(|superclass| m.mirror(superclass)).transpose()
-        }),
         "getInterfaces0" => on_class!(|m, class| class_array(m, class.interfaces())),
-        "getModifiers" => on_class!(|m, class| Ok(i32::from(runtime::class_modifiers(class)))),
         "getClassAccessFlagsRaw0" => {
             on_class!(|m, class| Ok(if class.is_array() { 0 } else { i32::from(class.flags().bits()) }))
         }

@@ -3,7 +3,7 @@
 use loader::ClassRef;
 use parking_lot::Mutex;
 
-use crate::{Definition, Handle, Mutator, Result, vm};
+use crate::{Definition, Handle, Mutator, Ref, Result, vm};
 
 const PUBLIC: u16 = 0x1;
 const VISIBILITY: u16 = 0x7;
@@ -12,7 +12,7 @@ const ABSTRACT_FINAL: u16 = 0x410;
 const MODIFIERS: u16 = 0x7fdf;
 
 /// `Class.getModifiers`.
-pub fn class_modifiers(class: ClassRef) -> u16 {
+fn class_modifiers(class: ClassRef) -> u16 {
     if let Some(component) = class.component() {
         return class_modifiers(component) & VISIBILITY | ABSTRACT_FINAL;
     }
@@ -21,6 +21,19 @@ pub fn class_modifiers(class: ClassRef) -> u16 {
     let mut nested = file.inner_classes().into_iter().flatten();
     let entry = nested.find(|entry| file.pool().class_name(entry.inner).ok() == own_name);
     entry.map_or(class.flags().bits(), |entry| entry.flags.bits()) & MODIFIERS
+}
+
+impl Ref<'_> {
+    /// [`class_modifiers`] of a `Class` object, which remembers them.
+    #[inline]
+    pub(crate) fn class_modifiers(self) -> u16 {
+        const KNOWN: u32 = 1 << 16;
+        let offset = vm().known.class_vm_modifiers;
+        if self.get::<u32>(offset) == 0 {
+            self.set(offset, KNOWN | u32::from(class_modifiers(self.as_class())));
+        }
+        self.get::<u32>(offset) as u16
+    }
 }
 
 impl Mutator {

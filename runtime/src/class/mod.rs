@@ -12,4 +12,3 @@ mod nest;
 
 pub use loading::Definition;
 pub(crate) use loading::{define_primordial, log_load, patch_modules, primitive_kind};
-pub use mirror::class_modifiers;

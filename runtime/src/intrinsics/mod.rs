@@ -4,6 +4,7 @@
 
 mod leaves;
 mod table;
+mod text_output;
 mod unsafe_access;
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,6 +12,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use loader::{ClassRef, Kind, MethodRef};
 
 use crate::{Mutator, Slot};
+
+/// The class that the VM defines to declare the leaves of string concatenation.
+pub(crate) const CONCATENATION: &str = "java/lang/Concatenation";
 
 /// A routine that stands for a method. It needs no frame, never throws and never reaches a safepoint.
 ///

@@ -9,6 +9,7 @@ use loader::Kind::{Boolean, Byte, Char, Double, Float, Int, Long, Reference, Sho
 use super::Intrinsic::{self, *};
 use super::Leaf;
 use super::leaves::{Object, current_time_millis, leaf, nano_time, power, refers_to};
+use super::text_output::{Output, decimal_length};
 use super::unsafe_access::Place;
 use crate::Ref;
 
@@ -91,7 +92,25 @@ pub(super) static CLASSES: &[(&str, &[Row])] = &[
         row("isArray", "()", Routine, leaf!(|m, this: Object| Some(this?.as_class().is_array()))),
         row("isInterface", "()", Routine, leaf!(|m, this: Object| Some(this?.as_class().is_interface()))),
         row("isPrimitive", "()", Routine, leaf!(|m, this: Object| Some(this?.as_class().is_primitive()))),
+        row("getModifiers", "()", Routine, leaf!(|m, this: Object| this.map(Ref::class_modifiers))),
+        row("getSuperclass", "()", Routine, leaf!(|m, this: Object| this.map(Ref::as_class).map(|class| {
+            ObjRef::bits(class.superclass().filter(|_| !class.is_interface()).and_then(|it| it.mirror().get()))
+        }))),
         row("isHidden", "()", Routine, leaf!(|m, this: Object| Some(this?.as_class().is_hidden()))),
+    ]),
+    ("java/lang/reflect/Array", &[
+        row("getLength", "", Routine, leaf!(|m, it: Object| it.filter(|it| it.class().is_array()).map(Ref::length))),
+    ]),
+    (super::CONCATENATION, &[
+        row("lengthOf", "", Routine, leaf!(|m, value: i64| decimal_length(value) as i64)),
+        row("putString", "", Routine, leaf!(|m, bytes: Object, at: u32, is_utf16: bool, prefix: Object, value: Object|
+            Output::new(bytes, at, is_utf16)?.string(prefix)?.string(value).map(Output::position))),
+        row("putNumber", "", Routine, leaf!(|m, bytes: Object, at: u32, is_utf16: bool, prefix: Object, value: i64|
+            Output::new(bytes, at, is_utf16)?.string(prefix)?.number(value).map(Output::position))),
+        row("putChar", "", Routine, leaf!(|m, bytes: Object, at: u32, is_utf16: bool, prefix: Object, value: u16|
+            Output::new(bytes, at, is_utf16)?.string(prefix)?.char(value).map(Output::position))),
+        row("putSuffix", "", Routine, leaf!(|m, bytes: Object, at: u32, is_utf16: bool, suffix: Object|
+            Output::new(bytes, at, is_utf16)?.string(suffix).map(Output::position))),
     ]),
     ("java/lang/ref/Reference", &[
         row("refersTo0", "", Routine, leaf!(|m, this: Object, it: Object| refers_to(this, it))),
@@ -109,6 +128,7 @@ pub(super) static CLASSES: &[(&str, &[Row])] = &[
     ]),
     ("jdk/internal/reflect/Reflection", &[
         row("getCallerClass", "", GetCallerClass, None),
+        row("getClassAccessFlags", "", Routine, leaf!(|m, it: Object| Some(it?.as_class().flags().bits()))),
     ]),
     ("java/lang/Float", &[
         row("floatToRawIntBits", "", ToBits(Float), leaf!(|m, bits: u32| bits)),

@@ -94,7 +94,7 @@ impl ClassWriter {
         put(&mut self.methods.1, &words);
     }
 
-    /// Adds a method whose operand stack takes at most `stack` slots, and which has no locals but its arguments.
+    /// Adds a method whose operand stack takes at most `stack` slots.
     pub(super) fn method(
         &mut self,
         flags: MethodFlags,
@@ -103,10 +103,10 @@ impl ClassWriter {
         stack: usize,
         body: impl FnOnce(&mut Assembler<'_>),
     ) {
-        let mut assembler = Assembler { class: self, code: Vec::new() };
-        body(&mut assembler);
-        let code = assembler.code;
         let locals = parameter_slots(descriptor) + usize::from(!flags.contains(MethodFlags::STATIC));
+        let mut assembler = Assembler { class: self, code: Vec::new(), locals };
+        body(&mut assembler);
+        let Assembler { code, locals, .. } = assembler;
         self.too_large |= locals > usize::from(u8::MAX);
         let (stack, length) = (self.narrow(stack), self.narrow(code.len()));
         let head = [flags.bits(), self.text(name), self.text(descriptor), 1, self.text(b"Code")];
@@ -136,6 +136,7 @@ pub(super) fn parameter_slots(descriptor: &[u8]) -> usize {
 pub(super) struct Assembler<'c> {
     class: &'c mut ClassWriter,
     code: Vec<u8>,
+    locals: usize,
 }
 
 /// A forward branch that has no target yet.
@@ -173,6 +174,19 @@ impl Assembler<'_> {
         self.typed(Opcode::Iload, kind);
         self.code.push(local as u8);
         local + 1 + usize::from(kind.is_wide())
+    }
+
+    /// Pops a value of one slot into a local.
+    pub(super) fn store(&mut self, kind: Kind, local: usize) {
+        self.typed(Opcode::Istore, kind);
+        self.code.push(local as u8);
+        self.locals = self.locals.max(local + 1);
+    }
+
+    /// Replaces the length on the stack with a `byte[]`.
+    pub(super) fn new_bytes(&mut self) {
+        const T_BYTE: u8 = 8;
+        self.code.extend([Opcode::Newarray as u8, T_BYTE]);
     }
 
     /// Returns the value on the stack.

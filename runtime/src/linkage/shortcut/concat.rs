@@ -1,19 +1,20 @@
-//! String concatenation. The adapter is a native method that follows a *plan*, which is the call's appendix.
+//! String concatenation.
 //!
-//! A plan is a `byte[]` of steps. Each is the [`Kind`] of the next argument, or a tag for a literal's encoding, with
-//! its size in four bytes and its contents.
+//! Sites with the same types of arguments share an adapter, which measures the parts, allocates once and has leaves
+//! copy them in. A site's own text is its appendix, a `String[]`: all of the text, what comes before each argument,
+//! and what comes after the last.
 
-use std::cell::Cell;
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 
-use classfile::{MethodDescriptor, MethodFlags};
+use classfile::{MethodDescriptor, MethodFlags, Opcode};
+use foldhash::HashMap;
 use loader::Hidden;
-use smallvec::SmallVec;
+use parking_lot::Mutex;
 
-use super::assembler::ClassWriter;
+use super::assembler::{Assembler, ClassWriter, member};
 use super::{Attempt, Link, Miss, Site, define, require};
+use crate::intrinsics::CONCATENATION;
 use crate::prelude::*;
-use crate::string::Text;
 
 /// The marks in a recipe, which in modified UTF-8 are never part of another character.
 const ARGUMENT: u8 = 1;
@@ -21,180 +22,246 @@ const CONSTANT: u8 = 2;
 /// The library's limit.
 const MAX_ARGUMENT_SLOTS: usize = 200;
 
-const LATIN1_LITERAL: u8 = 0xfe;
-const UTF16_LITERAL: u8 = 0xff;
+const STRING: &str = "java/lang/String";
+const ERROR: &str = "java/lang/OutOfMemoryError";
+
+/// The leaves. Each `put` takes the bytes, a position, the coder, a prefix and a value, and returns the next position.
+const LENGTH_OF: (&str, &str) = ("lengthOf", "(J)J");
+const PUT_STRING: (&str, &str) = ("putString", "([BIILjava/lang/String;Ljava/lang/String;)I");
+const PUT_NUMBER: (&str, &str) = ("putNumber", "([BIILjava/lang/String;J)I");
+const PUT_CHAR: (&str, &str) = ("putChar", "([BIILjava/lang/String;C)I");
+const PUT_SUFFIX: (&str, &str) = ("putSuffix", "([BIILjava/lang/String;)I");
+
+/// An argument's type, as far as the adapter tells types apart.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Part {
+    String,
+    Other(Kind),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Shape {
+    parts: Vec<Part>,
+    has_suffix: bool,
+}
 
 pub(super) fn link(m: &mut Mutator, site: &Site) -> Attempt<Link> {
-    let parameters = site.descriptor.strip_suffix(b")Ljava/lang/String;").ok_or(Miss::Declined)?;
     let descriptor = MethodDescriptor::parse(site.descriptor)?;
-    require(descriptor.parameter_slots() <= MAX_ARGUMENT_SLOTS)?;
-    let mut kinds = descriptor.parameters().filter_map(|parameter| Kind::from_letter(parameter.letter()));
+    require(site.descriptor.ends_with(b")Ljava/lang/String;") && descriptor.parameter_slots() <= MAX_ARGUMENT_SLOTS)?;
     let mut texts = site.arguments.iter().map(|&index| site.pool.string(index));
     let mut next_text = || Attempt::Ok(texts.next().ok_or(Miss::Declined)??);
-    let (mut plan, mut literal) = (Vec::new(), Vec::new());
+    let (mut joined, mut ends) = (Vec::new(), vec![0]);
     for &byte in next_text()? {
         match byte {
-            ARGUMENT => {
-                add_literal(&mut plan, &std::mem::take(&mut literal));
-                plan.push(kinds.next().ok_or(Miss::Declined)? as u8);
-            }
-            CONSTANT => literal.extend(next_text()?),
-            _ => literal.push(byte),
+            ARGUMENT => ends.push(joined.len()),
+            CONSTANT => joined.extend(next_text()?),
+            _ => joined.push(byte),
         }
     }
-    add_literal(&mut plan, &literal);
-    require(kinds.next().is_none() && texts.next().is_none())?;
+    require(ends.len() == 1 + descriptor.parameter_count() && texts.next().is_none())?;
+    let has_suffix = ends.last() != Some(&joined.len());
+    ends.extend(has_suffix.then_some(joined.len()));
 
-    let area = vm().area;
-    let adapter =
-        area.polymorphic_instance(generic_adapter(m)?, area.intern(&[parameters, b"[B)Ljava/lang/String;"].concat()));
-    crate::register_native(adapter, Some(Native::Builtin(concatenate)));
-    let plan = m.new_byte_array(&plan)?;
-    Ok((adapter, Some(site.from.class().holder().new_root(Some(m.get(plan).raw())))))
-}
-
-fn add_literal(plan: &mut Vec<u8>, modified_utf8: &[u8]) {
-    let Text { bytes, is_utf16 } = Text::from_modified_utf8(modified_utf8);
-    if !bytes.is_empty() {
-        plan.push(if is_utf16 { UTF16_LITERAL } else { LATIN1_LITERAL });
-        plan.extend((bytes.len() as u32).to_ne_bytes());
-        plan.extend(bytes.iter());
+    let parts = descriptor.parameters().map(|parameter| match Kind::from_letter(parameter.letter()) {
+        _ if parameter.class_name() == Some(STRING.as_bytes()) => Part::String,
+        Some(Kind::Byte | Kind::Short) => Part::Other(Kind::Int),
+        kind => Part::Other(kind.unwrap_or(Kind::Reference)),
+    });
+    let adapter = adapter(m, Shape { parts: parts.collect(), has_suffix })?;
+    let literals = m.new_object_array(vm().known.string, ends.len() as i32)?;
+    let pieces = ends.windows(2).map(|bounds| &joined[bounds[0]..bounds[1]]);
+    for (index, text) in (0..).zip(std::iter::once(&joined[..]).chain(pieces)) {
+        let text = m.intern_modified_utf8(text)?;
+        m.get(literals).set_element(index, Some(m.get(text)));
     }
+    Ok((adapter, Some(site.from.class().holder().new_root(Some(m.get(literals).raw())))))
 }
 
-/// The method that has an instance for each list of argument types.
-fn generic_adapter(m: &mut Mutator) -> Attempt<MethodRef> {
-    static METHOD: OnceLock<MethodRef> = OnceLock::new();
-    if let Some(method) = METHOD.get() {
-        return Ok(method);
+fn adapter(m: &mut Mutator, shape: Shape) -> Attempt<MethodRef> {
+    static ADAPTERS: LazyLock<Mutex<HashMap<Shape, MethodRef>>> = LazyLock::new(Mutex::default);
+    if let Some(&adapter) = ADAPTERS.lock().get(&shape) {
+        return Ok(adapter);
     }
-    let mut class = ClassWriter::new(b"java/lang/invoke/Concatenation", &[]);
-    class.declare(MethodFlags::STATIC | MethodFlags::NATIVE, b"concatenate", b"()V");
-    let class =
-        define(m, vm().area.boot_loader(), class, Hidden { nest_host: None, strong: true }, Definition::default())?;
-    Ok(METHOD.get_or_init(|| &class.methods()[0]))
+    define_leaves(m)?;
+    let hidden = Hidden { nest_host: Some(m.nest_host(vm().known.string)?), strong: true };
+    let class = define(m, vm().area.boot_loader(), shape.write(), Some(hidden), Definition::default())?;
+    Ok(*ADAPTERS.lock().entry(shape).or_insert(&class.methods()[0]))
 }
 
-/// One part of the result.
-#[derive(Clone, Copy)]
-enum Piece {
-    /// Some bytes of the plan.
-    Literal {
-        start: u32,
-        size: u32,
-        is_utf16: bool,
-    },
-    String(Handle),
-    Word(&'static &'static [u8]),
-    Char(u16),
-    Number(i64),
-}
-
-fn decimal_length(value: i64) -> usize {
-    value.unsigned_abs().checked_ilog10().map_or(1, |digits| digits as usize + 1) + usize::from(value < 0)
-}
-
-/// An argument as text. Objects and floating-point numbers are the library's to convert.
-#[inline]
-fn piece_of(m: &mut Mutator, args: Args, index: usize, kind: Kind) -> Result<Piece> {
-    const NULL: Piece = Piece::Word(&(b"null" as &[u8]));
-    let convert = match kind {
-        Kind::Boolean => {
-            return Ok(Piece::Word(if args.boolean(index) { &(b"true" as &[u8]) } else { &(b"false" as &[u8]) }));
+/// Defines the class that declares the leaves. If threads race to, the one that loses uses the other's.
+fn define_leaves(m: &mut Mutator) -> Attempt<()> {
+    let (boot, name) = (vm().area.boot_loader(), vm().area.intern(CONCATENATION.as_bytes()));
+    if boot.find(name).is_none() {
+        let mut class = ClassWriter::new(name.as_bytes(), &[]);
+        for (name, descriptor) in [LENGTH_OF, PUT_STRING, PUT_NUMBER, PUT_CHAR, PUT_SUFFIX] {
+            class.declare(MethodFlags::STATIC | MethodFlags::NATIVE, name.as_bytes(), descriptor.as_bytes());
         }
-        Kind::Char => return Ok(Piece::Char(args.int(index) as u16)),
-        Kind::Byte | Kind::Short | Kind::Int => return Ok(Piece::Number(args.int(index).into())),
-        Kind::Long => return Ok(Piece::Number(args.long(index))),
-        Kind::Float => known_method!(m, "java/lang/Float", "toString", "(F)Ljava/lang/String;")?,
-        Kind::Double => known_method!(m, "java/lang/Double", "toString", "(D)Ljava/lang/String;")?,
-        Kind::Reference | Kind::Void => match args.object(index) {
-            None => return Ok(NULL),
-            Some(object) if m.get(object).class() == vm().known.string => return Ok(Piece::String(object)),
-            Some(_) => {
-                known_method!(m, "java/lang/StringConcatHelper", "stringOf", "(Ljava/lang/Object;)Ljava/lang/String;")?
-            }
-        },
-    };
-    let argument = Value::from_slot(m, kind, args.slot(index));
-    Ok(m.call(convert, &[argument])?.object().map_or(NULL, Piece::String))
+        if let Err(miss) = define(m, boot, class, None, Definition::default()) {
+            boot.find(name).ok_or(miss)?;
+            m.pending.set(None);
+        }
+    }
+    Ok(())
 }
 
-fn concatenate(m: &mut Mutator, args: Args) -> Result<Value> {
-    let plan = args.object(args.count() - 1).expect("the appendix is a plan");
-    let mut pieces = SmallVec::<[Piece; 16]>::new();
-    let (mut at, mut argument, mut length, mut is_utf16) = (0, 0, 0, false);
-    while let [step, rest @ ..] = &m.get(plan).bytes()[at..] {
-        let piece = match (*step, rest.first_chunk()) {
-            (tag @ LATIN1_LITERAL.., Some(&size)) => {
-                let (start, size) = (at as u32 + 5, u32::from_ne_bytes(size));
-                at = (start + size) as usize;
-                Piece::Literal { start, size, is_utf16: tag == UTF16_LITERAL }
+impl Part {
+    fn kind(self) -> Kind {
+        if let Part::Other(kind) = self { kind } else { Kind::Reference }
+    }
+
+    fn descriptor(self) -> String {
+        match self {
+            Part::String => format!("L{STRING};"),
+            Part::Other(Kind::Reference) => "Ljava/lang/Object;".to_owned(),
+            Part::Other(kind) => char::from(kind.letter()).to_string(),
+        }
+    }
+
+    /// Makes the argument in `local` a string in the same place, unless a leaf can write it. Returns what it then is.
+    fn prepare(self, code: &mut Assembler<'_>, local: usize) -> Kind {
+        let (class, name) = match self {
+            Part::Other(kind @ (Kind::Char | Kind::Int | Kind::Long)) => return kind,
+            Part::String => {
+                code.load(Kind::Reference, local);
+                let present = code.branch(Opcode::Ifnonnull);
+                code.string(b"null");
+                code.store(Kind::Reference, local);
+                code.land(present);
+                return Kind::Reference;
             }
-            (kind, _) => {
-                (at, argument) = (at + 1, argument + 1);
-                piece_of(m, args, argument - 1, Kind::ALL[usize::from(kind)])?
-            }
+            Part::Other(Kind::Reference) => ("java/lang/StringConcatHelper", "stringOf"),
+            Part::Other(_) => (STRING, "valueOf"),
         };
-        let (size, is_wide) = match piece {
-            Piece::Literal { size, is_utf16, .. } => (size as usize, is_utf16),
-            Piece::String(string) => {
-                let (bytes, is_utf16) = m.get(string).string_bytes();
-                (bytes.len(), is_utf16)
-            }
-            Piece::Word(word) => (word.len(), false),
-            Piece::Char(unit) => (1 + usize::from(unit > 0xff), unit > 0xff),
-            Piece::Number(value) => (decimal_length(value), false),
+        code.load(self.kind(), local);
+        code.call(Opcode::Invokestatic, member(class, name, &format!("({})L{STRING};", self.descriptor())));
+        code.store(Kind::Reference, local);
+        Kind::Reference
+    }
+}
+
+impl Shape {
+    fn write(&self) -> ClassWriter {
+        let parameters: String = self.parts.iter().map(|part| part.descriptor()).collect();
+        let mut class = ClassWriter::new(b"java/lang/String$$Concatenation", &[]);
+        let descriptor = format!("({parameters}[L{STRING};)L{STRING};");
+        class.method(MethodFlags::STATIC, b"concatenate", descriptor.as_bytes(), 8, |code| self.body(code));
+        class
+    }
+
+    fn body(&self, code: &mut Assembler<'_>) {
+        let (mut values, mut literals) = (Vec::new(), 0);
+        for part in &self.parts {
+            values.push((part.prepare(code, literals), literals));
+            literals += 1 + usize::from(part.kind().is_wide());
+        }
+        let [joined, coder, bytes, position] = [1, 2, 3, 4].map(|offset| literals + offset);
+        let literal = |code: &mut Assembler<'_>, index: usize| {
+            code.load(Kind::Reference, literals);
+            code.int(index);
+            code.op(Opcode::Aaload);
         };
-        length += size >> usize::from(is_wide);
-        is_utf16 |= is_wide;
-        pieces.push(piece);
-    }
-    let Ok(size) = i32::try_from(length << usize::from(is_utf16)) else {
-        return Err(m.throw_new("java/lang/OutOfMemoryError", "Overflow: String length out of range"));
-    };
-    let value = m.new_array(vm().known.byte_array, size)?;
-    let (mut out, plan) = (Output { rest: m.get(value).elements(), is_utf16 }, m.get(plan).bytes());
-    for &piece in &pieces {
-        match piece {
-            Piece::Literal { start, size, is_utf16 } => out.put((&plan[start as usize..][..size as usize], is_utf16)),
-            Piece::String(string) => out.put(m.get(string).string_bytes()),
-            Piece::Word(word) => out.put((word, false)),
-            Piece::Char(unit) if is_utf16 => out.put((&unit.to_ne_bytes(), true)),
-            Piece::Char(unit) => out.put((&[unit as u8], false)),
-            Piece::Number(value) => out.put_number(value),
+        literal(code, 0);
+        code.store(Kind::Reference, joined);
+        let all = || std::iter::once((Kind::Reference, joined)).chain(values.iter().copied());
+        code.op(Opcode::Iconst0);
+        all().for_each(|(kind, local)| add_coder(code, kind, local));
+        code.store(Kind::Int, coder);
+        code.op(Opcode::Lconst0);
+        all().for_each(|(kind, local)| add_length(code, kind, local));
+        code.load(Kind::Int, coder);
+        code.op(Opcode::Lshl);
+        allocate(code);
+        code.store(Kind::Reference, bytes);
+
+        code.op(Opcode::Iconst0);
+        for (index, value) in (1..).zip(values.iter().map(Some).chain(self.has_suffix.then_some(None))) {
+            code.store(Kind::Int, position);
+            code.load(Kind::Reference, bytes);
+            code.load(Kind::Int, position);
+            code.load(Kind::Int, coder);
+            literal(code, index);
+            value.into_iter().for_each(|&(kind, local)| load_value(code, kind, local));
+            call_leaf(
+                code,
+                value.map_or(PUT_SUFFIX, |&(kind, _)| match kind {
+                    Kind::Reference => PUT_STRING,
+                    Kind::Char => PUT_CHAR,
+                    _ => PUT_NUMBER,
+                }),
+            );
         }
+        code.op(Opcode::Pop);
+        code.with_class(Opcode::New, STRING.as_bytes());
+        code.op(Opcode::Dup);
+        code.load(Kind::Reference, bytes);
+        code.load(Kind::Int, coder);
+        code.call(Opcode::Invokespecial, member(STRING, "<init>", "([BB)V"));
+        code.op(Opcode::Areturn);
     }
-    m.new_string_of(value, is_utf16).map(Value::from)
 }
 
-/// The unwritten part of a new string's bytes.
-struct Output<'gc> {
-    rest: &'gc [Cell<u8>],
-    is_utf16: bool,
+fn call_leaf(code: &mut Assembler<'_>, (name, descriptor): (&str, &str)) {
+    code.call(Opcode::Invokestatic, member(CONCATENATION, name, descriptor));
 }
 
-impl Output<'_> {
-    #[inline]
-    fn put(&mut self, (bytes, is_utf16): (&[u8], bool)) {
-        let inflates = self.is_utf16 && !is_utf16;
-        let (target, rest) = self.rest.split_at(bytes.len() << usize::from(inflates));
-        self.rest = rest;
-        if inflates {
-            let units = bytes.iter().flat_map(|&byte| u16::from(byte).to_ne_bytes());
-            target.iter().zip(units).for_each(|(cell, byte)| cell.set(byte));
-        } else {
-            // SAFETY: `target` is as long as `bytes`, may be written through its cells, and is in another, new array.
-            unsafe { target.as_ptr().cast_mut().cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
-        }
+fn load_value(code: &mut Assembler<'_>, kind: Kind, local: usize) {
+    code.load(kind, local);
+    if kind == Kind::Int {
+        code.op(Opcode::I2l);
     }
+}
 
-    fn put_number(&mut self, value: i64) {
-        let (mut text, mut rest) = ([b'-'; 20], value.unsigned_abs());
-        let text = &mut text[..decimal_length(value)];
-        for digit in text.iter_mut().skip(usize::from(value < 0)).rev() {
-            *digit = b'0' + (rest % 10) as u8;
-            rest /= 10;
+fn load_coder(code: &mut Assembler<'_>, string: usize) {
+    code.load(Kind::Reference, string);
+    code.with_field(Opcode::Getfield, member(STRING, "coder", "B"));
+}
+
+/// Sets the lowest bit of the `int` on the stack if a value needs UTF-16.
+fn add_coder(code: &mut Assembler<'_>, kind: Kind, local: usize) {
+    match kind {
+        Kind::Reference => load_coder(code, local),
+        Kind::Char => {
+            code.int(0xff);
+            code.load(kind, local);
+            code.op(Opcode::Isub);
+            code.int(31);
+            code.op(Opcode::Iushr);
         }
-        self.put((text, false));
+        _ => return,
     }
+    code.op(Opcode::Ior);
+}
+
+/// Adds a value's number of characters to the `long` on the stack.
+fn add_length(code: &mut Assembler<'_>, kind: Kind, local: usize) {
+    match kind {
+        Kind::Reference => {
+            code.load(kind, local);
+            code.with_field(Opcode::Getfield, member(STRING, "value", "[B"));
+            code.op(Opcode::Arraylength);
+            load_coder(code, local);
+            code.op(Opcode::Ishr);
+            code.op(Opcode::I2l);
+        }
+        Kind::Char => code.op(Opcode::Lconst1),
+        _ => {
+            load_value(code, kind, local);
+            call_leaf(code, LENGTH_OF);
+        }
+    }
+    code.op(Opcode::Ladd);
+}
+
+/// Replaces the `long` on the stack with that many bytes.
+fn allocate(code: &mut Assembler<'_>) {
+    [Opcode::Dup2, Opcode::Dup2, Opcode::L2i, Opcode::I2l, Opcode::Lcmp].into_iter().for_each(|op| code.op(op));
+    let fits = code.branch(Opcode::Ifeq);
+    code.with_class(Opcode::New, ERROR.as_bytes());
+    code.op(Opcode::Dup);
+    code.string(b"Overflow: String length out of range");
+    code.call(Opcode::Invokespecial, member(ERROR, "<init>", "(Ljava/lang/String;)V"));
+    code.op(Opcode::Athrow);
+    code.land(fits);
+    code.op(Opcode::L2i);
+    code.new_bytes();
 }

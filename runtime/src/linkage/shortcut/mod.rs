@@ -136,7 +136,7 @@ impl Site {
         let protection_domain = m.field(mirror, vm().known.class_protection_domain);
         let source = vm().log.is_on("class,load").then(|| caller.external_name());
         let definition = Definition { protection_domain, class_data: None, source: source.as_deref() };
-        define(m, caller.loader(), class, hidden, definition)
+        define(m, caller.loader(), class, Some(hidden), definition)
     }
 
     /// Defines a helper whose only method is the adapter.
@@ -150,14 +150,16 @@ fn define(
     m: &mut Mutator,
     loader: LoaderRef,
     class: ClassWriter,
-    hidden: Hidden,
+    hidden: Option<Hidden>,
     definition: Definition<'_>,
 ) -> Attempt<ClassRef> {
-    let options = DefineOptions { trusted: true, hidden: Some(hidden), ..DefineOptions::default() };
+    let options = DefineOptions { trusted: true, hidden, ..DefineOptions::default() };
     let class = m.define_class(loader, &class.finish().ok_or(Miss::Declined)?, options, definition)?;
     class.interfaces().iter().try_for_each(|&interface| m.link(interface))?;
     vm().area.link(class)?;
-    class.set_state(State::Linked);
+    if class.is_hidden() {
+        class.set_state(State::Linked);
+    }
     m.initialize(class)?;
     Ok(class)
 }
