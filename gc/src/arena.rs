@@ -7,6 +7,7 @@ use heap::{CardTable, Fate, HEAP_CEILING, HEAP_FLOOR, HUGE_PAGE_SIZE, HandlePool
 use parking_lot::Mutex;
 
 use crate::gang::Gang;
+use crate::machine::address_limit;
 use crate::{CollectorKind, Config, HeapError, MB, available_memory};
 
 const SMALLEST_HEAP: usize = 2 * MB;
@@ -39,7 +40,7 @@ impl Limits {
             let share = (memory as f64 * config.maximum_percentage.unwrap_or(DEFAULT_PERCENTAGE) / 100.0) as usize;
             // A quarter of a small container is too little, so it gets up to half.
             let floor = if config.maximum_percentage.is_none() { (memory / 2).min(128 * MB) } else { 0 };
-            share.max(floor).clamp(SMALLEST_HEAP, limit).max(initial)
+            share.max(floor).min(address_limit() / 8).clamp(SMALLEST_HEAP, limit).max(initial)
         });
         if maximum > limit {
             return Err(HeapError::TooLarge { requested: maximum, limit });
@@ -50,7 +51,9 @@ impl Limits {
         }
         let maximum = maximum / heap::PAGE_SIZE * heap::PAGE_SIZE;
         let handle_addresses = if handles { (maximum / 2).next_multiple_of(HUGE_PAGE_SIZE) } else { 0 };
-        Ok(Limits { initial, maximum, young: config.young, addresses: ADDRESSES - handle_addresses, handle_addresses })
+        let addresses = (ADDRESSES - handle_addresses).min((address_limit() / 2).max(2 * maximum + 32 * MB));
+        let addresses = addresses / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE;
+        Ok(Limits { initial, maximum, young: config.young, addresses, handle_addresses })
     }
 }
 
@@ -99,6 +102,19 @@ impl Arena {
     /// A space that starts on small pages.
     pub(crate) fn space(&self, range: Range<usize>) -> Space {
         Space::new(&self.mapping, range, HUGE_PAGE_SIZE)
+    }
+
+    /// Has a helper fault in the next `bytes` of a space, so that neither the program nor a pause waits for that.
+    pub(crate) fn prepare(&self, space: &Space, bytes: usize) {
+        if bytes < HUGE_PAGE_SIZE / 2 {
+            return;
+        }
+        let (pages, mapping) = (space.pages_ahead(bytes), Arc::clone(&self.mapping));
+        if !pages.is_empty() {
+            // A page at a time, since other threads cannot change the address space meanwhile.
+            let populate = move |start: usize| mapping.populate(start..pages.end.min(start + HUGE_PAGE_SIZE));
+            self.gang.post(Box::new(pages.step_by(HUGE_PAGE_SIZE).map(populate)));
+        }
     }
 
     /// The bytes of handle entries, which count against the maximum.

@@ -9,9 +9,12 @@ use std::thread::{self, JoinHandle};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 type Job = &'static (dyn Fn() + Sync);
+/// Work for the time between collections, done a step at a time.
+type Chore = Box<dyn Iterator<Item = ()> + Send>;
 
 #[derive(Default)]
 struct State {
+    chore: Option<Chore>,
     job: Option<Job>,
     /// Counts jobs, so that a helper joins each only once.
     serial: u64,
@@ -54,6 +57,14 @@ impl Gang {
         self.helpers.get_or_init(start).len()
     }
 
+    /// Leaves a chore to a helper, if there is one. It replaces any that is unfinished.
+    pub(crate) fn post(&self, chore: Chore) {
+        if self.helpers() > 0 {
+            self.shared.state.lock().chore = Some(chore);
+            self.shared.posted.notify_one();
+        }
+    }
+
     /// Runs `lead` here and `help` on every helper that wakes before `lead` returns, then waits for those.
     pub(crate) fn run(&self, help: &(dyn Fn() + Sync), lead: impl FnOnce()) {
         struct Withdraw<'a>(&'a Shared);
@@ -83,7 +94,14 @@ impl Shared {
         let mut state = self.state.lock();
         while !state.closed {
             let Some(job) = state.job.filter(|_| state.serial != served) else {
-                self.posted.wait(&mut state);
+                match state.chore.take() {
+                    Some(mut chore) => {
+                        if MutexGuard::unlocked(&mut state, || chore.next()).is_some() {
+                            state.chore.get_or_insert(chore);
+                        }
+                    }
+                    None => self.posted.wait(&mut state),
+                }
                 continue;
             };
             served = state.serial;

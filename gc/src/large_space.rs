@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 
-use heap::{Form, Mapping, PAGE_SIZE, SideTable};
+use heap::{Form, HUGE_PAGE_SIZE, Mapping, PAGE_SIZE, SideTable};
 use parking_lot::Mutex;
 
 use crate::arena::Arena;
@@ -54,6 +54,8 @@ fn page_bytes(size: usize) -> usize {
 impl LargeSpace {
     pub(crate) fn new(arena: &Arena, reserved: Range<usize>) -> io::Result<LargeSpace> {
         let end = reserved.end;
+        // Many programs have only a buffer or two here.
+        arena.mapping.avoid_huge_pages(end - HUGE_PAGE_SIZE..end);
         Ok(LargeSpace {
             mapping: Arc::clone(&arena.mapping),
             end,

@@ -13,6 +13,14 @@ pub fn available_memory() -> usize {
     physical.min(group_limit(&groups, read).unwrap_or(usize::MAX))
 }
 
+/// The most address space that the process may reserve (`ulimit -v`).
+pub(crate) fn address_limit() -> usize {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the call only fills in `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    limit.rlim_cur as usize
+}
+
 /// The lowest memory limit of the groups in a `/proc/self/cgroup` and of their ancestors (see `cgroups(7)`). A container
 /// often sees its own group as the root, which is why missing files are passed over.
 fn group_limit(groups: &str, read: impl Fn(&Path) -> Option<String>) -> Option<usize> {

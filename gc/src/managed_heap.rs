@@ -194,8 +194,9 @@ impl Heap {
             // SAFETY: the world is stopped.
             unsafe { check_heap(&*self.collector, self.layout, host) };
         }
-        let clears_soft = matches!(cause, Cause::LastResort { .. }) || self.is_cramped.load(Relaxed);
-        let mut cycle = Cycle::new(self.collector.arena(), host, cause, clears_soft && !cause.shrinks());
+        let clears_soft =
+            !cause.shrinks() && (matches!(cause, Cause::LastResort { .. }) || self.is_cramped.load(Relaxed));
+        let mut cycle = Cycle::new(self.collector.arena(), host, cause, clears_soft);
         // SAFETY: the contracts are the same.
         let extent = unsafe { self.collector.collect(&mut cycle) };
         let pending_references = cycle.finish();
@@ -213,7 +214,16 @@ impl Heap {
         let totals = &mut self.totals.lock()[extent as usize];
         totals.count += 1;
         totals.time += duration;
-        Report { cause, extent, before, after, committed: self.committed(after), duration, pending_references }
+        Report {
+            cause,
+            extent,
+            before,
+            after,
+            committed: self.committed(after),
+            duration,
+            cleared_soft: clears_soft && extent == Extent::Full,
+            pending_references,
+        }
     }
 
     /// Visits every object that the roots lead to, through references of any strength, once.

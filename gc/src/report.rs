@@ -56,6 +56,8 @@ pub struct Report {
     pub committed: usize,
     /// How long it took.
     pub duration: Duration,
+    /// Whether it cleared soft references, which it does when the heap is nearly full.
+    pub cleared_soft: bool,
     /// How many references it added to the pending list.
     pub pending_references: usize,
 }

@@ -81,6 +81,12 @@ impl Mapping {
         unsafe { self.advise(range, libc::MADV_HUGEPAGE) }
     }
 
+    /// Asks for `range` to take memory only a small page at a time.
+    pub fn avoid_huge_pages(&self, range: Range<usize>) {
+        // SAFETY: this advice changes no contents.
+        unsafe { self.advise(range, libc::MADV_NOHUGEPAGE) }
+    }
+
     /// Faults in the pages of `range` with one call, which is cheaper than touching each.
     pub fn populate(&self, range: Range<usize>) {
         // SAFETY: this advice changes no contents.

@@ -17,12 +17,15 @@ pub struct Space {
     top: AtomicUsize,
     limit: AtomicUsize,
     touched: AtomicUsize,
+    /// Pages below this may have memory although nothing was written there.
+    populated: AtomicUsize,
 }
 
 impl Space {
     /// An empty space in the untouched, page-aligned `reserved` part of `mapping`. Its first `small_pages` bytes do
     /// without huge pages, so that a space that is barely used stays small.
     pub fn new(mapping: &Arc<Mapping>, reserved: Range<usize>, small_pages: usize) -> Space {
+        mapping.avoid_huge_pages(reserved.start..reserved.start + small_pages);
         mapping.prefer_huge_pages(reserved.start + small_pages..reserved.end);
         Space {
             mapping: Arc::clone(mapping),
@@ -30,6 +33,7 @@ impl Space {
             top: reserved.start.into(),
             limit: reserved.end.into(),
             touched: reserved.start.into(),
+            populated: reserved.start.into(),
             reserved,
         }
     }
@@ -89,10 +93,11 @@ impl Space {
         self.bottom.store(used.start, Relaxed);
     }
 
-    /// Faults in the next `bytes` above the top, so that filling them takes no page faults.
-    pub fn populate(&self, bytes: usize) {
+    /// The pages of the next `bytes` above the top that have no memory yet. The caller is going to fault them in.
+    pub fn pages_ahead(&self, bytes: usize) -> Range<usize> {
         let top = self.top.load(Relaxed);
-        self.mapping.populate(top..self.reserved.end.min(top + bytes));
+        let end = self.limit.load(Relaxed).min(top + bytes);
+        self.populated.fetch_max(end, Relaxed).max(self.touched.load(Relaxed)).max(top)..end
     }
 
     /// Gives memory back to the system, but for what is used and the `spare` bytes above that.
@@ -103,11 +108,12 @@ impl Space {
         let keep = self.top.load(Relaxed) + spare;
         // Splitting a huge page would free nothing at once, and lose its speed.
         let grain = if keep - self.reserved.start > HUGE_PAGE_SIZE { HUGE_PAGE_SIZE } else { PAGE_SIZE };
-        let (keep, touched) = (keep.next_multiple_of(grain), self.touched.load(Relaxed));
-        if keep < touched {
+        let (keep, end) = (keep.next_multiple_of(grain), self.touched.load(Relaxed).max(self.populated.load(Relaxed)));
+        if keep < end {
             // SAFETY: there are no objects above the top.
-            unsafe { self.mapping.release(keep..touched.next_multiple_of(HUGE_PAGE_SIZE).min(self.reserved.end)) };
-            self.touched.store(keep, Relaxed);
+            unsafe { self.mapping.release(keep..end.next_multiple_of(HUGE_PAGE_SIZE).min(self.reserved.end)) };
+            self.touched.fetch_min(keep, Relaxed);
+            self.populated.fetch_min(keep, Relaxed);
         }
     }
 }

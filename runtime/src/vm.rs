@@ -117,7 +117,7 @@ impl Vm {
         let started = Instant::now();
         let home = options.java_home.clone();
         let unusable = |reason: String| BootError::Library { home: home.clone(), reason };
-        let heap = gc::Heap::new(&options.heap)?;
+        let heap = gc::Heap::new(&gc::Config { threads: options.heap.threads.or(options.processors), ..options.heap })?;
         let log = Log::open(&options.log, started)?;
         log.info("gc", format_args!("Using {}", heap.collector().name()));
         let area = MethodArea::new(loader::Config {

@@ -108,6 +108,7 @@ fn check(config: &Config, cases: u32, steps: usize, bulk: usize) {
     let result = TestRunner::new(settings).run(&prop::collection::vec(step(bulk), steps / 2..steps), |steps| {
         let mut world = World::new(config);
         steps.iter().for_each(|step| perform(&mut world, step));
+        world.check_walk();
         world.collect(Cause::Explicit);
         Ok(())
     });

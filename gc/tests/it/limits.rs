@@ -41,6 +41,17 @@ fn a_full_heap_holds_nearly_its_maximum_and_recovers() {
 }
 
 #[test]
+fn a_full_heap_lends_a_few_buffers() {
+    for config in combinations(4 * MB) {
+        let mut world = World::new(&config);
+        fill(&mut world, Kind::Extended, usize::MAX);
+        // SAFETY: each buffer is new, and no collection follows.
+        let loans = (0..1000).take_while(|_| unsafe { world.heap.lend(&mut heap::Tlab::default()) }).count();
+        assert!((3..40).contains(&loans), "{loans} loans in {config:?}");
+    }
+}
+
+#[test]
 fn an_object_larger_than_the_heap_is_refused_without_growth() {
     for config in combinations(256 * MB) {
         let mut world = World::new(&config);

@@ -12,6 +12,9 @@ pub const ROOTS: usize = 12;
 pub const FIRST_WEAK: usize = ROOTS + OWNERS;
 pub const SLOTS: usize = FIRST_WEAK + 4;
 
+/// The owner that also lives while the object in its slot does.
+pub const ANCHORED: usize = 2;
+
 pub struct Object {
     pub kind: Kind,
     pub slots: Vec<Option<Id>>,
@@ -43,6 +46,7 @@ impl Model {
                 continue;
             }
             let object = &self.objects[id as usize];
+            reach.owners[ANCHORED] |= self.roots[ROOTS + ANCHORED] == Some(id);
             stack.extend(object.slots.iter().flatten());
             match object.kind {
                 Kind::Reference(strength) if object.is_due || followed.contains(&strength) => {

@@ -3,7 +3,7 @@
 use heap::{Direct, ELEMENTS_OFFSET, Handles, LENGTH_OFFSET, LayoutKind, ObjRef, Owner, Strength, Tlab, mark};
 use rjvm_gc::{Cause, Config, Extent, Heap, Host, ReferenceFields, Report};
 
-use crate::model::{FIRST_WEAK, Id, Model, Object, ROOTS, Reach, SLOTS};
+use crate::model::{ANCHORED, FIRST_WEAK, Id, Model, Object, ROOTS, Reach, SLOTS};
 use crate::shapes::{DISCOVERED, ID, Kind, LINK, NEXT, OWNERS, REFERENT, Shapes, slot_offset};
 
 #[derive(Default)]
@@ -28,6 +28,10 @@ impl Host for Roots {
 
     fn live_owners(&mut self, visit: &mut dyn FnMut(Owner)) {
         visit(Owner(1));
+    }
+
+    fn owner_anchor(&mut self, owner: Owner) -> Option<ObjRef> {
+        ObjRef::from_raw(self.slots[ROOTS + ANCHORED]).filter(|_| owner.0 as usize - 1 == ANCHORED)
     }
 
     fn weak_roots(&mut self, visit: &mut dyn FnMut(*mut u32)) {
@@ -184,7 +188,8 @@ impl World {
         assert!(report.after <= self.heap.maximum());
 
         let live_owners = if is_full { 1 } else { OWNERS };
-        let kept = &[Strength::Soft, Strength::Final][usize::from(matches!(cause, Cause::LastResort { .. }))..];
+        assert!(report.cleared_soft || !matches!(cause, Cause::LastResort { .. }));
+        let kept = &[Strength::Soft, Strength::Final][usize::from(report.cleared_soft)..];
         let strong = self.model.reach(live_owners, &kept[..kept.len() - 1]);
         let alive = self.model.reach(live_owners, kept);
         self.take_pending(report.pending_references, &strong, &alive);
@@ -236,6 +241,17 @@ impl World {
                 assert!(reach.objects[referent as usize], "{strength:?} reference {id} should be pending");
             }
         }
+    }
+
+    /// Checks that a walk of the heap visits exactly what the model reaches.
+    pub fn check_walk(&mut self) {
+        let mut objects = Vec::new();
+        // SAFETY: there is one thread.
+        unsafe { self.heap.for_each_object(&mut self.roots, &mut |object| objects.push(object.raw())) };
+        let mut visited: Vec<_> = objects.into_iter().map(|object| self.read(object, ID) as usize).collect();
+        visited.sort_unstable();
+        let reach = self.model.reach(OWNERS, &[Strength::Soft, Strength::Weak, Strength::Final, Strength::Phantom]);
+        assert_eq!(visited, (0..reach.objects.len()).filter(|&id| reach.objects[id]).collect::<Vec<_>>());
     }
 
     /// Walks both graphs from the roots. Each object of the model must be one object of the heap, with its contents.

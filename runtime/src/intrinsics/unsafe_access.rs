@@ -18,8 +18,9 @@ pub(super) struct Place {
 impl Place {
     #[inline(always)]
     pub(super) fn new(object: Object<'_>, offset: i64) -> Place {
-        let base = object.map_or(std::ptr::null_mut(), |object| object.address());
-        Place { address: base.wrapping_offset(offset as isize), in_heap: object.is_some() }
+        // The sum is of integers: a pointer that was derived from null may not be used, whatever is added to it.
+        let base = object.map_or(0, |object| object.address() as usize);
+        Place { address: base.wrapping_add(offset as usize) as *mut u8, in_heap: object.is_some() }
     }
 
     #[inline(always)]

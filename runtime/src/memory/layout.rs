@@ -44,7 +44,8 @@ fn rows(class: ClassRef) -> (Vec<Row>, u32) {
     let fields = class.ancestry().flat_map(|class| class.all_fields());
     rows.extend(fields.filter(|field| !field.is_static()).map(field_row));
     rows.sort_by_key(|row| row.offset);
-    let starts = rows.iter().skip(1).map(|row| row.offset).chain([class.instance_size()]);
+    let end = if class.is_array() { ELEMENTS_OFFSET as u32 } else { class.instance_size() };
+    let starts = rows.iter().skip(1).map(|row| row.offset).chain([end]);
     let gaps = rows.iter().map(|row| row.offset + row.size).zip(starts).filter(|(end, next)| end < next);
     let gaps: Vec<_> =
         gaps.map(|(end, next)| Row { size: next - end, ..header_row(end as usize, "padding") }).collect();
@@ -57,7 +58,8 @@ fn rows(class: ClassRef) -> (Vec<Row>, u32) {
 impl Vm {
     /// A table of the header, fields and padding of a class's objects, and how a reference leads to them.
     pub fn describe_layout(&self, class: ClassRef) -> String {
-        let (name, size) = (class.external_name(), class.instance_size());
+        let name = if class.is_array() { type_name(&class.name().to_str()) } else { class.external_name() };
+        let size = class.instance_size();
         if class.is_interface() || class.is_primitive() {
             return format!("{name} has no objects of its own.\n");
         }

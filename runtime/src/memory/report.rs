@@ -84,11 +84,25 @@ pub(super) struct Pause {
     number: u64,
     start: Instant,
     before: Vec<Pool>,
+    /// [`processor_times`] at the start, if they are to be logged.
+    times: Option<[Duration; 2]>,
+}
+
+/// The time that the process has spent in user and in system mode.
+pub(super) fn processor_times() -> [Duration; 2] {
+    // SAFETY: zeros are a valid `rusage`, which the call only fills in.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime].map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000))
 }
 
 impl Pause {
     pub(super) fn begin(number: u64) -> Pause {
-        Pause { number, start: Instant::now(), before: vm().memory.pools() }
+        let times = vm().log.is_on("gc,cpu").then(processor_times);
+        Pause { number, start: Instant::now(), before: vm().memory.pools(), times }
     }
 
     pub(super) fn end(self, report: Report) {
@@ -101,6 +115,11 @@ impl Pause {
             report: Report { duration: self.start.elapsed(), ..report },
         };
         log(self.number, &collection);
+        if let Some(before) = self.times {
+            let (now, number, real) = (processor_times(), self.number, self.start.elapsed().as_secs_f64());
+            let [user, system] = [0, 1].map(|mode| now[mode].saturating_sub(before[mode]).as_secs_f64());
+            vm.log.info("gc,cpu", format_args!("GC({number}) User={user:.4}s Sys={system:.4}s Real={real:.4}s"));
+        }
         vm.observer().inspect(|observer| observer.collected(&collection.report));
         vm.memory.listener.get().inspect(|listener| listener(&collection));
         vm.memory.history.lock().last[report.extent as usize] = Some(collection);

@@ -35,6 +35,8 @@ const FIRST_OLD_ROOM: usize = 32 * MB;
 /// The memory whose cards one tracer scans at a time.
 const STRIPE: usize = 512 * KB;
 const LARGEST_EDEN: usize = 512 * MB;
+/// The start of eden does without huge pages, since the smallest programs never get past it.
+const SMALL_PAGED_EDEN: usize = MB;
 /// Under stress, one collection in this many is a full one.
 const STRESS_FULL_PERIOD: usize = 8;
 
@@ -68,18 +70,19 @@ impl<L: Layout> Generational<L> {
         let eden =
             eden.clamp(4 * LARGE_OBJECT, LARGEST_EDEN.max(limits.addresses.saturating_sub(3 * limits.maximum) / 4));
         let eden = if limits.young.is_some() { eden } else { eden.min(LARGEST_EDEN) } / KB * KB;
-        let [eden_addresses, survivor] = [eden + 2 * MB, eden / 4].map(|size| size.next_multiple_of(HUGE_PAGE_SIZE));
+        let [eden_addresses, survivor] = [eden + 3 * MB, eden / 4].map(|size| size.next_multiple_of(HUGE_PAGE_SIZE));
         // Spare addresses let large objects, which do not move, lie scattered without cramping the old space.
         let elders = (3 * limits.maximum + 16 * MB).min(limits.addresses - eden_addresses - 2 * survivor);
         let (arena, [elders, first, eden_range, second]) =
             Arena::new(config, limits, [elders, survivor, eden_addresses, survivor])?;
+        let eden_range = eden_range.start + HUGE_PAGE_SIZE - SMALL_PAGED_EDEN..eden_range.end;
         let refused = |source| HeapError::Reserve { bytes: limits.maximum, source };
         let young = YoungPolicy::new(eden, limits.young.is_some(), limits.initial);
         let old = Sizing::new(limits.initial.saturating_sub(young.eden()), FIRST_OLD_ROOM);
         let collector = Generational {
             old: arena.space(elders.clone()),
             large: LargeSpace::new(&arena, elders).map_err(refused)?,
-            eden: Space::new(&arena.mapping, eden_range, 0),
+            eden: Space::new(&arena.mapping, eden_range, SMALL_PAGED_EDEN),
             survivors: [first, second].map(|range| arena.space(range)),
             occupied: 0.into(),
             bypassing: false.into(),
@@ -282,6 +285,7 @@ impl<L: Layout> Collector for Generational<L> {
         let policy = &mut *self.policy.lock();
         let was_bypassing = self.bypassing.swap(false, Relaxed);
         let occupied = || self.old.used().len() + self.large.used() + self.arena.handle_bytes();
+        let old_before = self.old.used().len();
         policy.collections += 1;
         if was_bypassing {
             policy.tenured = occupied();
@@ -314,6 +318,10 @@ impl<L: Layout> Collector for Generational<L> {
             policy.tenured = occupied();
             self.bypassing.store(policy.young.bypass() > 0, Relaxed);
             self.trim(policy, cycle.cause.shrinks());
+        }
+        if !cycle.cause.shrinks() {
+            let promoted = if full { 0 } else { self.old.used().len().saturating_sub(old_before) };
+            self.arena.prepare(&self.old, promoted.max(policy.young.bypass()).min(self.room()));
         }
         if full { Extent::Full } else { Extent::Young }
     }

@@ -14,6 +14,10 @@ const CACHED_EDEN: usize = 32 * MB;
 const GROW_SHARE: f64 = 0.015;
 const GROW_FURTHER_SHARE: f64 = 0.12;
 const SHRINK_SHARE: f64 = 0.002;
+/// How much of the record of pauses is kept at each collection.
+const MEMORY: f64 = 0.9;
+/// Eden grows by one byte for this many that are allocated at most, so that a short program stays small.
+const EARNED: usize = 8;
 /// The collections that an object waits in the survivor spaces, if waiting is seen to let objects die.
 const TENURING_AGE: u32 = 3;
 /// When it is not, survivors are promoted at once for this many collections before waiting is tried again.
@@ -23,12 +27,16 @@ pub(super) struct YoungPolicy {
     eden: usize,
     least: usize,
     most: usize,
+    /// The bytes that have passed through eden.
+    allocated: usize,
     /// Recent pauses and the time between them, in seconds. Older ones count for less and less.
     paused: f64,
     running: f64,
     last_end: Instant,
     /// The newborn bytes that the last collection left in a survivor space.
     waiting: usize,
+    /// Whether many objects died in the survivor spaces, when that was last tried.
+    waiting_helps: bool,
     eager: u32,
     /// The bytes to allocate straight into the old space next, or zero.
     bypass: usize,
@@ -44,10 +52,12 @@ impl YoungPolicy {
             eden: least,
             least,
             most,
+            allocated: 0,
             paused: 0.0,
             running: 0.0,
             last_end: Instant::now(),
             waiting: 0,
+            waiting_helps: true,
             eager: 0,
             bypass: 0,
             last_bypass: 0,
@@ -86,9 +96,13 @@ impl YoungPolicy {
     }
 
     fn adapt(&mut self, (pause, between): (Duration, Duration), allocated: usize, copied: Copied, tenured: usize) {
+        self.allocated += allocated;
         let promoted_all = self.eager > 0;
         let most_live = allocated >= SMALLEST_EDEN / 2 && copied.newborn > allocated / 8 * 7;
         let waiting_was_useless = self.waiting > 256 * KB && copied.second_time > self.waiting / 3 * 2;
+        if self.waiting > 256 * KB {
+            self.waiting_helps = !waiting_was_useless;
+        }
         self.waiting = if promoted_all { 0 } else { copied.newborn };
         self.eager = match () {
             _ if waiting_was_useless => EAGER_COLLECTIONS,
@@ -106,20 +120,21 @@ impl YoungPolicy {
             return;
         }
 
-        self.paused = self.paused * 0.75 + pause.as_secs_f64();
-        self.running = self.running * 0.75 + between.as_secs_f64();
+        self.paused = self.paused * MEMORY + pause.as_secs_f64();
+        self.running = self.running * MEMORY + between.as_secs_f64();
         let share = self.paused / (self.paused + self.running);
         let eden = match () {
             _ if most_live => self.eden,
             _ if share > GROW_SHARE && self.eden < CACHED_EDEN => (2 * self.eden).min(CACHED_EDEN),
             // A larger eden helps only if it gives objects time to die, and lengthens pauses if it does not.
-            _ if share > GROW_FURTHER_SHARE && !promoted_all && self.eden < CACHED_EDEN + 2 * tenured => {
+            _ if share > GROW_FURTHER_SHARE && self.waiting_helps && self.eden < CACHED_EDEN + 2 * tenured => {
                 self.eden / 2 * 3
             }
+            _ if share < GROW_FURTHER_SHARE / 4.0 && self.eden > CACHED_EDEN => (self.eden / 4 * 3).max(CACHED_EDEN),
             _ if share < SHRINK_SHARE => self.eden / 4 * 3,
             _ => self.eden,
         };
-        let eden = (eden / KB * KB).clamp(self.least, self.most);
+        let eden = (eden.min(self.allocated / EARNED) / KB * KB).clamp(self.least, self.most);
         // The record is restated for the new size, so that one slow spell does not count twice.
         self.paused *= self.eden as f64 / eden as f64;
         self.eden = eden;
@@ -141,9 +156,11 @@ mod tests {
     #[test]
     fn eden_grows_under_load_and_shrinks_after_it() {
         let mut policy = YoungPolicy::new(256 * MB, false, 0);
-        run(&mut policy, 20, 500, 0.01, 0);
+        run(&mut policy, 8, 500, 0.01, 0);
+        assert_eq!(policy.eden(), SMALLEST_EDEN);
+        run(&mut policy, 30, 500, 0.01, 0);
         assert_eq!(policy.eden(), CACHED_EDEN);
-        run(&mut policy, 60, 1, 0.01, 0);
+        run(&mut policy, 100, 1, 0.01, 0);
         assert_eq!(policy.eden(), SMALLEST_EDEN);
     }
 
