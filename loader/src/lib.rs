@@ -74,7 +74,7 @@ pub use loader_data::LoaderData;
 pub use memory::MemoryUsage;
 pub use method::{Method, MethodSlots};
 pub use module::{ExportTarget, Module, ModuleDefinition, Package};
-pub use origin::{describe_origin, describe_origins};
+pub use origin::{describe_origin, describe_origin_and_parent, describe_origins};
 pub use pool::{ConstantPool, MemberRef, Resolved};
 pub use symbol::Symbol;
 

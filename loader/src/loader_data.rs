@@ -34,7 +34,14 @@ pub struct LoaderData {
     unnamed: AtomicLow<Module>,
     flags: AtomicU8,
     /// Also held while `newest` changes.
-    description: Mutex<Box<str>>,
+    description: Mutex<Description>,
+}
+
+/// What messages call a loader and its parent.
+#[derive(Default)]
+struct Description {
+    own: Box<str>,
+    parent: Option<Box<str>>,
 }
 
 identified_by_address!(LoaderData);
@@ -108,7 +115,7 @@ impl LoaderData {
 
     /// Whether this is one of the loaders in which reflection defines its accessors.
     pub(crate) fn is_reflective(&self) -> bool {
-        self.description.lock().starts_with("jdk.internal.reflect.DelegatingClassLoader @")
+        self.description.lock().own.starts_with("jdk.internal.reflect.DelegatingClassLoader @")
     }
 
     /// Whether this only holds a weak hidden class.
@@ -150,9 +157,13 @@ impl LoaderData {
         self.to_string()
     }
 
-    /// Sets what messages call the loader: `'app'`, or `com.foo.MyLoader @1b6d3586`.
-    pub fn set_description(&self, text: String) {
-        *self.description.lock() = text.into();
+    pub(crate) fn parent_description(&self) -> Option<Box<str>> {
+        self.description.lock().parent.clone()
+    }
+
+    /// Sets what messages call the loader and its parent: `'app'`, or `com.foo.MyLoader @1b6d3586`.
+    pub fn set_description(&self, own: String, parent: Option<String>) {
+        *self.description.lock() = Description { own: own.into(), parent: parent.map(Box::from) };
     }
 
     /// A root that lives as long as the loader.
@@ -209,7 +220,7 @@ impl LoaderData {
 
     pub(crate) fn make_boot(&self) {
         self.flags.fetch_or(BOOT | PERMANENT, Relaxed);
-        self.set_description("'bootstrap'".to_owned());
+        self.set_description("'bootstrap'".to_owned(), None);
     }
 
     pub(crate) fn mark_dead(&self) {
@@ -238,7 +249,7 @@ impl LoaderData {
 
 impl fmt::Display for LoaderData {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.defining.map_or(self, |defining| defining.get()).description.lock())
+        f.write_str(&self.defining.map_or(self, |defining| defining.get()).description.lock().own)
     }
 }
 

@@ -116,6 +116,12 @@ impl Module {
         self.details.get()?.location
     }
 
+    /// Whether this is one of the JDK's own modules, from its image.
+    pub fn is_of_jdk(&self) -> bool {
+        let location = self.location().map_or(&[][..], Symbol::as_bytes);
+        location.starts_with(b"jrt:/java.") || location.starts_with(b"jrt:/jdk.")
+    }
+
     /// Whether the module was defined as open.
     pub fn is_open(&self) -> bool {
         self.details.get().is_some_and(|details| details.is_open)

@@ -7,6 +7,12 @@ pub fn describe_origin(class: &Class) -> String {
     format!("{class} is in {}", home(class.module()))
 }
 
+/// [`describe_origin`], and then the parent of the class's loader.
+pub fn describe_origin_and_parent(class: &Class) -> String {
+    let parent = class.loader().parent_description().map(|parent| format!(", parent loader {parent}"));
+    describe_origin(class) + &parent.unwrap_or_default()
+}
+
 /// [`describe_origin`] of two classes, in one phrase if they share a module.
 pub fn describe_origins(a: &Class, b: &Class) -> String {
     describe_newcomer(&a.external_name(), a.module(), b)
@@ -23,10 +29,7 @@ pub(crate) fn describe_newcomer(name: &str, module: &Module, other: &Class) -> S
 
 fn home(module: &Module) -> String {
     // The JDK's own modules go without their version.
-    let in_jdk = module.location().is_some_and(|location| {
-        location.as_bytes().starts_with(b"jrt:/java.") || location.as_bytes().starts_with(b"jrt:/jdk.")
-    });
-    match module.version().filter(|_| !in_jdk) {
+    match module.version().filter(|_| !module.is_of_jdk()) {
         Some(version) => format!("{module}@{version} of loader {}", module.loader()),
         None => format!("{module} of loader {}", module.loader()),
     }

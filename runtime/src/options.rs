@@ -19,7 +19,7 @@ pub enum Mode {
 pub enum Verify {
     /// None. A malformed class can then corrupt the VM.
     None,
-    /// All but the boot loader's.
+    /// All but the JDK's own.
     #[default]
     Remote,
     /// All.

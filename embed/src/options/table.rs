@@ -89,8 +89,8 @@ pub(super) const RULES: &[(&str, Rule)] = &[
     ("-Xbootclasspath/a:", Value(|o, v| { o.boot_append.extend(std::env::split_paths(v)); Ok(()) })),
 
     ("--inspect=", Value(|o, v| set(&mut o.inspect, report_file(v)))),
-    ("-verbose", Flag(|o| log::on_standard_output(o, "class,load"))),
-    ("-verbose:class", Flag(|o| log::on_standard_output(o, "class,load"))),
+    ("-verbose", Flag(|o| log::on_standard_output(o, "class+load"))),
+    ("-verbose:class", Flag(|o| log::on_standard_output(o, "class+load"))),
     ("--trace=", Value(trace)),
     ("PrintCompilation", Switch(|o, on| o.print_compilation = on)),
 

@@ -7,12 +7,16 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use memmap2::Mmap;
+use memmap2::{Mmap, UncheckedAdvice};
 
 const MAGIC: u32 = 0xCAFE_DADA;
 const MAJOR_VERSION: u32 = 1;
 const HEADER_SIZE: usize = 28;
+/// See [`Image::note_read`]. The first classes are the library's core, whose pages would all come back at once.
+const FIRST_RELEASE: usize = 5 << 19;
+const RELEASE_STEP: usize = 1 << 20;
 const HASH_MULTIPLIER: u32 = 0x0100_0193;
 
 /// Why a method area or an image could not be opened.
@@ -38,6 +42,8 @@ pub struct Image {
     attributes: usize,
     strings: usize,
     resources: usize,
+    /// The total size of the class files that have been read.
+    read: AtomicUsize,
 }
 
 /// A resource's attributes, by their numbers. The first four are offsets of strings.
@@ -70,7 +76,7 @@ impl Image {
         if len == 0 || resources > map.len() {
             return refuse("is cut short");
         }
-        let image = Image { map, path: path.to_owned(), len, attributes, strings, resources };
+        let image = Image { map, path: path.to_owned(), len, attributes, strings, resources, read: 0.into() };
         let object = image.find(b"/java.base/java/lang/Object.class");
         if object.is_some_and(|object| image.contents(object).is_none()) {
             return refuse("is damaged, or compressed in an unknown way");
@@ -81,6 +87,21 @@ impl Image {
     /// The whole file.
     pub fn bytes(&self) -> &[u8] {
         &self.map
+    }
+
+    /// The same bytes, with the image's lifetime, if they lie in it.
+    pub fn part(&self, bytes: &[u8]) -> Option<&[u8]> {
+        self.map.get(bytes.as_ptr().addr().checked_sub(self.map.as_ptr().addr())?..)?.get(..bytes.len())
+    }
+
+    /// Notes that `bytes` were read for a class. Reading a page maps its neighbours too, and most of a class file is
+    /// never read again, so every so often all pages are let go. Those that are needed come back from the page cache.
+    pub(crate) fn note_read(&self, bytes: usize) {
+        let before = self.read.fetch_add(bytes, Relaxed);
+        if before > FIRST_RELEASE && before / RELEASE_STEP != (before + bytes) / RELEASE_STEP {
+            // SAFETY: the mapping is shared and read-only, so its contents stay the same. Failure changes nothing.
+            let _ = unsafe { self.map.unchecked_advise(UncheckedAdvice::DontNeed) };
+        }
     }
 
     /// Where the file is.

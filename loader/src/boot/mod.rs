@@ -11,7 +11,7 @@ use parking_lot::RwLock;
 
 use self::entry::PathEntry;
 pub use self::image::{Image, ImageError};
-use crate::{Config, MethodArea, ModuleRef, Symbol};
+use crate::{Config, LoaderRef, MethodArea, ModuleRef, Symbol};
 
 /// A class file that the boot loader found.
 #[derive(Clone, Copy, Debug)]
@@ -50,6 +50,12 @@ impl MethodArea {
     /// The JDK's `lib/modules`.
     pub fn image(&self) -> &'static Image {
         self.boot_path.image
+    }
+
+    /// Whether `bytes`, which `loader` is about to define as `name`, are one of the JDK's own classes in the image.
+    pub fn is_jdk_class(&self, loader: LoaderRef, name: Symbol, bytes: &[u8]) -> bool {
+        let package = || loader.find_package(self.existing_symbol(package_name(name.as_bytes()))?);
+        self.image().part(bytes).is_some() && package().is_some_and(|package| package.module().is_of_jdk())
     }
 
     /// Adds a folder or jar to the end of the boot loader's search path.

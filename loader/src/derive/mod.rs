@@ -114,7 +114,7 @@ impl MethodArea {
                      same name was previously loaded by {}. ({})",
                     other.kind_name(),
                     other.loader(),
-                    crate::describe_origin(other)
+                    crate::describe_origin_and_parent(other)
                 );
             }
             loader.keep_alive(class);

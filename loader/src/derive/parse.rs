@@ -1,5 +1,7 @@
 //! The first step of a definition: reading and checking the class file.
 
+use std::borrow::Cow;
+
 use classfile::{ClassFile, ClassFlags, FormatOptions, Version};
 use smallvec::SmallVec;
 
@@ -13,7 +15,7 @@ use crate::{BootSource, ClassRef, LinkError, LoaderRef, MethodArea, ModuleRef, S
 pub enum Source<'a> {
     /// From [`MethodArea::find_boot_class`]. They are used in place.
     Boot(BootSource),
-    /// From anywhere else. They are copied.
+    /// From anywhere else. They are copied, unless they lie in the [image](MethodArea::image).
     Bytes(&'a [u8]),
 }
 
@@ -96,8 +98,13 @@ impl MethodArea {
     pub fn parse(&self, loader: LoaderRef, source: Source<'_>, options: DefineOptions) -> Result<Parsed, LinkError> {
         let (bytes, module) = match source {
             Source::Boot(source) => (source.bytes.into(), source.module),
-            Source::Bytes(bytes) => (bytes.to_vec().into(), loader.unnamed_module()),
+            Source::Bytes(bytes) => {
+                (self.image().part(bytes).map_or_else(|| bytes.to_vec().into(), Cow::Borrowed), loader.unnamed_module())
+            }
         };
+        if self.image().part(&bytes).is_some() {
+            self.image().note_read(bytes.len());
+        }
         let contents = Contents::new(bytes, |bytes| {
             if options.trusted {
                 return ClassFile::parse(bytes);

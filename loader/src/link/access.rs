@@ -79,8 +79,8 @@ impl MethodArea {
                  different Class objects for type {offender} ({}; {})",
                 field.name(),
                 declaring.kind_name(),
-                crate::describe_origin(from),
-                crate::describe_origin(declaring),
+                crate::describe_origin_and_parent(from),
+                crate::describe_origin_and_parent(declaring),
                 offender = offender.dotted(),
             );
         }
@@ -118,8 +118,8 @@ impl MethodArea {
                 if named.is_interface() { "interface " } else { "" },
                 from.name(),
                 declaring.name(),
-                crate::describe_origin(from),
-                crate::describe_origin(declaring)
+                crate::describe_origin_and_parent(from),
+                crate::describe_origin_and_parent(declaring)
             );
         }
         Ok(())

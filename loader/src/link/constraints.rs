@@ -141,8 +141,8 @@ impl MethodArea {
                  selected method's {}, {below} have different Class objects for the type {offender} used in the \
                  signature ({}; {})",
                 below.kind_name(),
-                crate::describe_origin(above),
-                crate::describe_origin(below)
+                crate::describe_origin_and_parent(above),
+                crate::describe_origin_and_parent(below)
             );
         }
         fail!(
@@ -150,8 +150,8 @@ impl MethodArea {
             "loader constraint violation for class {class}: when selecting overriding method '{selected}' the class \
              loader {ours} of the selected method's type {below} and the class loader {theirs} for its super type {above} \
              have different Class objects for the type {offender} used in the signature ({}; {})",
-            crate::describe_origin(below),
-            crate::describe_origin(above)
+            crate::describe_origin_and_parent(below),
+            crate::describe_origin_and_parent(above)
         )
     }
 }

@@ -42,7 +42,7 @@ impl World {
 
     pub fn loader(self, name: &str) -> LoaderRef {
         let loader = self.area.new_loader();
-        loader.set_description(format!("'{name}'"));
+        loader.set_description(format!("'{name}'"), None);
         loader
     }
 

@@ -39,7 +39,7 @@ fn define_for_loader(m: &mut Mutator, args: Args, bytes: &[u8]) -> Result<Value>
     let loader = m.loader_of(args.object(0));
     let source = args.object(6).filter(|_| vm().log.is_on("class,load")).map(|source| m.get(source).to_rust_string());
     let definition = Definition { protection_domain: args.object(5), class_data: None, source: source.as_deref() };
-    let class = m.define_class(loader, bytes, options(m, loader, args.object(1)), definition)?;
+    let class = m.define_class(loader, bytes, options(m, loader, args.object(1), bytes), definition)?;
     m.mirror(class).map(Value::from)
 }
 
@@ -52,7 +52,7 @@ pub(super) fn define_for_lookup(m: &mut Mutator, args: Args) -> Result<Value> {
     let options = DefineOptions {
         hidden: has(HIDDEN).then_some(Hidden { nest_host, strong: has(STRONG) }),
         vm_annotations: has(VM_ANNOTATIONS),
-        ..options(m, lookup.loader(), args.object(2))
+        ..options(m, lookup.loader(), args.object(2), &bytes)
     };
     let source = vm().log.is_on("class,load").then(|| lookup.external_name());
     let definition =
@@ -67,9 +67,11 @@ pub(super) fn define_for_lookup(m: &mut Mutator, args: Args) -> Result<Value> {
     Ok(mirror.into())
 }
 
-fn options(m: &Mutator, loader: LoaderRef, name: Option<Handle>) -> DefineOptions {
-    let trusted = loader.is_boot() && vm().options.verify != Verify::All;
-    DefineOptions { name: name.map(|name| m.class_name_of(name)), trusted, ..DefineOptions::default() }
+/// The JDK's own classes are not checked, whichever loader reads them from the image.
+fn options(m: &Mutator, loader: LoaderRef, name: Option<Handle>, bytes: &[u8]) -> DefineOptions {
+    let name = name.map(|name| m.class_name_of(name));
+    let is_of_jdk = loader.is_boot() || name.is_some_and(|name| vm().area.is_jdk_class(loader, name, bytes));
+    DefineOptions { name, trusted: is_of_jdk && vm().options.verify != Verify::All, ..DefineOptions::default() }
 }
 
 /// A copy of the bytes that three arguments give as array, offset and length.

@@ -4,6 +4,7 @@ mod assertions;
 mod classes;
 mod modules;
 
+pub(crate) use classes::array_part;
 use runtime::prelude::*;
 
 pub(crate) fn builtin(class: &str, name: &str, _descriptor: &str) -> Option<Builtin> {

@@ -88,15 +88,8 @@ fn offset_by_name(m: &mut Mutator, args: Args) -> Result<Value> {
 }
 
 fn define_class(m: &mut Mutator, args: Args) -> Result<Value> {
-    let array = required(m, args, 2)?;
-    let (start, length) = (args.int(3) as usize, args.int(4) as usize);
-    let bytes = m.get(array).bytes().get(start..).and_then(|bytes| bytes.get(..length)).map(<[u8]>::to_vec);
-    let bytes = bytes.ok_or_else(|| m.throw_bare("java/lang/ArrayIndexOutOfBoundsException"))?;
-    let name = args.object(1).map(|name| {
-        let mut name = m.get(name).to_modified_utf8();
-        name.iter_mut().filter(|byte| **byte == b'.').for_each(|byte| *byte = b'/');
-        vm().area.intern(&name)
-    });
+    let bytes = crate::loading::array_part(m, args, 2)?;
+    let name = args.object(1).map(|name| m.class_name_of(name));
     let loader = m.loader_of(args.object(5));
     let definition = Definition { protection_domain: args.object(6), ..Definition::default() };
     let class = m.define_class(loader, &bytes, DefineOptions { name, ..DefineOptions::default() }, definition)?;

@@ -117,12 +117,15 @@ pub(super) fn encode<'gc>(
     Some(graph)
 }
 
-/// The objects in `static final` fields of boot classes, each with the field of the earliest class that has it.
+/// The objects in static fields that are final or `@Stable`, of boot classes, each with the field of the earliest class that has it.
 fn constants(m: &Mutator) -> HashMap<u32, FieldRef> {
     let mut constants = HashMap::default();
     vm().area.boot_loader().for_each_class(|class| {
         let Some(mirror) = m.read_root(class.mirror()).filter(|_| class.is_initialized()) else { return };
-        for field in class.fields().iter().filter(|it| it.is_static() && it.is_final() && it.kind() == Kind::Reference)
+        for field in class
+            .fields()
+            .iter()
+            .filter(|it| it.is_static() && (it.is_final() || it.is_stable()) && it.kind() == Kind::Reference)
         {
             // Small boxes are shared by chance, and their holder need not be initialised for that.
             let value = mirror.object(field.offset()).filter(|object| object.class().name() != "java/lang/Integer");

@@ -23,7 +23,7 @@ impl Mutator {
         }
         let verified = match vm().options.verify {
             Verify::None => false,
-            Verify::Remote => !class.loader().is_boot(),
+            Verify::Remote => !class.loader().is_boot() && !class.is_trusted(),
             Verify::All => true,
         };
         if verified && class.file().is_some() {

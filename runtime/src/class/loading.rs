@@ -81,6 +81,10 @@ pub(crate) fn log_load(class: ClassRef, source: Option<&str>) {
     }
 }
 
+fn loader_field<'gc>(loader: Ref<'gc>, name: &str) -> Option<Ref<'gc>> {
+    loader.object(vm().known.class_loader.find_field(name)?.offset())
+}
+
 fn boot_options(name: Symbol) -> DefineOptions {
     DefineOptions { name: Some(name), trusted: true, ..DefineOptions::default() }
 }
@@ -183,7 +187,7 @@ impl Mutator {
         let mirror = self.mirror(class)?;
         let recorded = vm().area.record(loader, class).map_err(|error| self.throw_link(error))?;
         if recorded != class {
-            let (name, origin) = (class.external_name(), loader::describe_origin(recorded));
+            let (name, origin) = (class.external_name(), loader::describe_origin_and_parent(recorded));
             let message =
                 format!("loader {} attempted duplicate class definition for {name}. ({origin})", loader.description());
             return Err(self.throw_new("java/lang/LinkageError", message));
@@ -244,11 +248,14 @@ impl Mutator {
         if let Some(loader) = existing() {
             return loader;
         }
-        let field = |name: &str| known.class_loader.find_field(name).and_then(|field| object.object(field.offset()));
+        let field = |name| loader_field(object, name);
         let loader = vm().area.new_loader();
         loader.object().set(Some(object.raw()));
         let class = object.class();
-        loader.set_description(field("nameAndId").map_or_else(|| class.external_name(), |name| name.to_rust_string()));
+        let describe =
+            |it| loader_field(it, "nameAndId").map_or_else(|| it.class().external_name(), Ref::to_rust_string);
+        let parent = field("parent").map_or_else(|| vm().area.boot_loader().description(), describe);
+        loader.set_description(describe(object), Some(parent));
         match class.name().as_bytes().strip_prefix(b"jdk/internal/loader/ClassLoaders$") {
             Some(b"PlatformClassLoader") if class.loader().is_boot() => loader.make_platform(),
             Some(b"AppClassLoader") if class.loader().is_boot() => loader.make_permanent(),

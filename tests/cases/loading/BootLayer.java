@@ -1,4 +1,5 @@
 // The boot layer, in full. It is the same whether it was built or taken from the cache.
+// flags: -Xshare:off
 import java.lang.module.ModuleDescriptor;
 import java.lang.module.ModuleFinder;
 import java.nio.file.spi.FileSystemProvider;
