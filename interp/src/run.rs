@@ -28,6 +28,8 @@ pub(crate) struct Run<'a> {
     pub exit: Pc,
     /// An exception has left the outermost frame.
     pub threw: Cell<bool>,
+    /// The limit of the Java stack, while a call that has passed it writes its arguments.
+    pub lifted_limit: Cell<Option<*mut Slot>>,
     /// The method whose frame compiled loop code has taken over.
     pub handed_over: Cell<Option<MethodRef>>,
 }
@@ -125,6 +127,7 @@ fn execute(
         accumulator: Cell::new(0),
         exit,
         threw: Cell::new(false),
+        lifted_limit: Cell::new(None),
         handed_over: Cell::new(None),
     };
     let top = m.java_top;
@@ -138,12 +141,12 @@ fn execute(
 
 /// See [`runtime::Interpreter::run`].
 pub(crate) unsafe fn call(engine: &Engine, m: &mut Mutator, method: MethodRef, args: *const Slot) -> Result<Slot> {
-    m.check_native_stack()?;
     let code = Code::of(m, method, engine.style)?;
     // SAFETY: the frame is checked and opened next.
     let frame = unsafe { Frame::above(m.java_top) };
-    if !frame.fits(code, m.java_limit) {
-        return Err(m.throw_stack_overflow());
+    if !m.has_native_stack() || !frame.fits(code, m.java_limit) {
+        // SAFETY: the caller's promise is the same, and only a native method changes its arguments.
+        return unsafe { m.invoke_past_limit(method, args.cast_mut()) };
     }
     frame.open(OUTERMOST, code.exit(), code);
     for index in 0..code.registers.arguments {

@@ -44,17 +44,6 @@ impl Natives for JdkNatives {
         }
     }
 
-    unsafe fn call_foreign(
-        &self,
-        m: &mut Mutator,
-        method: MethodRef,
-        function: *const c_void,
-        args: Args,
-    ) -> Result<Slot> {
-        // SAFETY: the runtime passes the function that is bound to `method`, and that method's arguments.
-        unsafe { jni::call_function(m, method, function, args) }
-    }
-
     fn jni_functions(&self) -> *const c_void {
         jni::function_table()
     }

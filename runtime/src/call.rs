@@ -154,17 +154,69 @@ impl Mutator {
         if method.is_abstract() {
             return Err(self.throw_new("java/lang/AbstractMethodError", format_args!("'{method}'")));
         }
-        self.check_native_stack()?;
+        // SAFETY: the caller's promise is the same for both.
+        unsafe {
+            if !self.has_native_stack() {
+                return self.invoke_past_limit(method, args);
+            }
+            self.in_native_frame(method, args, |m, args| {
+                if method.is_synchronized() { m.run_native_locked(method, args) } else { m.run_native(method, args) }
+            })
+        }
+    }
+
+    /// [`Mutator::call_native`] by the shortest way, if `method` is bound to a JNI function and needs nothing more.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Mutator::invoke`].
+    #[inline(always)]
+    pub unsafe fn try_call_jni(&mut self, method: MethodRef, args: *mut Slot) -> Option<Result<Slot>> {
+        let Native::Foreign(function) = bound_native(method)? else { return None };
+        if method.is_synchronized() || !self.has_native_stack() {
+            return None;
+        }
+        // SAFETY: the function was bound to this method, and the rest is the caller's promise.
+        Some(unsafe { self.in_native_frame(method, args, |m, args| m.call_jni(method, function, args)) })
+    }
+
+    /// Runs `work` in the frame and handle scope of a native method.
+    #[inline(always)]
+    unsafe fn in_native_frame(
+        &mut self,
+        method: MethodRef,
+        args: *mut Slot,
+        work: impl FnOnce(&mut Mutator, Args) -> Result<Slot>,
+    ) -> Result<Slot> {
         let mut frame =
             NativeFrame { activation: Activation { previous: self.activation, kind: &NATIVE_FRAME }, method, args };
         self.activation = (&raw mut frame).cast();
         // SAFETY: the frame roots the arguments until it is unlinked below.
-        let args = unsafe { Args::new(args, count) };
-        let result = self.scope(|m| {
-            if method.is_synchronized() { m.run_native_locked(method, args) } else { m.run_native(method, args) }
-        });
+        let args = unsafe { Args::new(args, method.argument_kinds().len()) };
+        let result = self.scope(|m| work(m, args));
         self.activation = frame.activation.previous;
         result
+    }
+
+    /// Deals with a call for which a stack has no room: throws `StackOverflowError`, unless the call is on behalf of
+    /// a `@ReservedStackAccess` method, such as one that is half way through taking a lock. That gets the reserves.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Mutator::invoke`].
+    #[cold]
+    pub unsafe fn invoke_past_limit(&mut self, method: MethodRef, args: *mut Slot) -> Result<Slot> {
+        /// Such methods make only shallow calls.
+        const DEPTH: usize = 16;
+        let (mut is_reserved, mut depth) = (method.has_reserved_stack_access(), 0);
+        self.frames(&mut |frame| {
+            is_reserved |= frame.method.has_reserved_stack_access();
+            depth += 1;
+            if is_reserved || depth == DEPTH { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        // SAFETY: the caller's promise is the same.
+        let result = is_reserved.then(|| self.with_reserve(|m| unsafe { m.invoke(method, args) })).flatten();
+        result.unwrap_or_else(|| Err(self.throw_stack_overflow()))
     }
 
     /// The newest running native method that is `wanted`, with its arguments, which last until it returns.
@@ -203,7 +255,7 @@ impl Mutator {
             Native::Builtin(function) => function(self, args).map(|value| value.to_slot(self)),
             Native::Closure(closure) => closure(self, args).map(|value| value.to_slot(self)),
             // SAFETY: the function was bound to this method, and these are its arguments.
-            Native::Foreign(function) => unsafe { vm().natives().call_foreign(self, method, function, args) },
+            Native::Foreign(function) => unsafe { self.call_jni(method, function, args) },
         }
     }
 }

@@ -162,23 +162,10 @@ pub enum Native {
     Foreign(*const c_void),
 }
 
-/// Finds and calls native methods.
+/// Finds native methods.
 pub trait Natives: Send + Sync {
     /// Finds a native method's code, or throws `UnsatisfiedLinkError`.
     fn bind(&self, m: &mut Mutator, method: MethodRef) -> Result<Native>;
-
-    /// Calls a JNI function. The caller has made its frame and handle scope, and taken its lock.
-    ///
-    /// # Safety
-    ///
-    /// `function` implements `method`, and `args` are of the method's types.
-    unsafe fn call_foreign(
-        &self,
-        m: &mut Mutator,
-        method: MethodRef,
-        function: *const c_void,
-        args: Args,
-    ) -> Result<Slot>;
 
     /// The JNI function table.
     fn jni_functions(&self) -> *const c_void;

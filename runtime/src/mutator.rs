@@ -60,6 +60,8 @@ pub struct Mutator {
     pub scratch: [u64; 260],
     /// The id that the kernel knows the thread by.
     pub os_id: libc::pid_t,
+    /// How many frames of JNI's `PushLocalFrame` are open. A native method that returns closes those that it left.
+    pub jni_frames: usize,
     pub(crate) layout: LayoutKind,
     pub(crate) stack: Stack,
     pub(crate) link: Link,
@@ -137,6 +139,7 @@ impl Mutator {
             scoped_value_cache: Root::default(),
             scratch: [0; 260],
             os_id,
+            jni_frames: 0,
             layout: vm.layout,
             stack,
             link: Link::default(),

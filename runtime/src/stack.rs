@@ -17,6 +17,8 @@ use crate::{Mutator, Slot};
 const NATIVE_HEADROOM: usize = 96 << 10;
 /// What each stack keeps back for constructing a `StackOverflowError`.
 const RESERVE: usize = 64 << 10;
+/// What the Java stack always has past its limit, for the arguments of a call that does not fit.
+const ARGUMENT_ROOM: usize = 4 << 10;
 const MINIMUM_SIZE: usize = 64 << 10;
 const MAXIMUM_SIZE: usize = 1 << 30;
 
@@ -180,7 +182,7 @@ impl Mutator {
         }
         let limits = (self.native_limit, self.java_limit);
         self.set_native_limit(self.native_limit - RESERVE);
-        self.java_limit = self.java_limit.wrapping_byte_add(RESERVE);
+        self.java_limit = self.java_limit.wrapping_byte_add(RESERVE - ARGUMENT_ROOM);
         let result = work(self);
         self.set_native_limit(limits.0);
         self.java_limit = limits.1;

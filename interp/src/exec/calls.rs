@@ -46,7 +46,7 @@ impl<L: Layout, const OP: usize, const P: bool, const V: usize> Exec<L, OP, P, V
     fn enter(mut self, code: &'static Code, appendix: Option<Slot>) -> Slot {
         let callee = self.0.frame.callee(self.operand(1));
         if !callee.fits(code, self.0.thread().java_limit) {
-            return self.slowly(slow::stack_overflow);
+            return self.slowly(slow::lift_limit);
         }
         if V == Opcode::ARGUMENT_LIST {
             let mut first = 0;

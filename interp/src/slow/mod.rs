@@ -41,7 +41,14 @@ pub(crate) type Path = fn(&mut Mutator, &Run<'_>) -> Result<Step>;
 
 /// Takes a slow path, leaves the run at the instruction that comes next, and gives the opcode to run it with.
 #[inline(never)]
-pub(crate) fn take(m: &mut Mutator, run: &Run<'_>, path: Path) -> Opcode {
+pub(crate) fn take(m: &mut Mutator, run: &Run<'_>, mut path: Path) -> Opcode {
+    if let Some(limit) = run.lifted_limit.get() {
+        run.lifted_limit.set(None);
+        m.java_limit = limit;
+        if run.pc.get() == run.top().code().outside() {
+            path = call_past_limit;
+        }
+    }
     let reload = || {
         // A collection may have changed the register that the accumulator repeats.
         let instruction = run.instruction();
@@ -147,6 +154,24 @@ pub(crate) fn null_pointer(m: &mut Mutator, _: &Run<'_>) -> Result<Step> {
 
 pub(crate) fn division_by_zero(m: &mut Mutator, _: &Run<'_>) -> Result<Step> {
     Err(m.throw_division_by_zero())
+}
+
+/// A call has no room for its frame. It runs again with no limit and a poll raised, so that it writes its arguments
+/// and then stops in [`take`], which puts the limit back.
+pub(crate) fn lift_limit(m: &mut Mutator, run: &Run<'_>) -> Result<Step> {
+    run.lifted_limit.set(Some(std::mem::replace(&mut m.java_limit, usize::MAX as *mut _)));
+    m.poll.store(1, std::sync::atomic::Ordering::Relaxed);
+    Ok(Step::Again)
+}
+
+/// Lets the runtime decide between its reserve and a `StackOverflowError`.
+fn call_past_limit(m: &mut Mutator, run: &Run<'_>) -> Result<Step> {
+    m.safepoint();
+    let frame = run.pop();
+    let method = frame.code().method();
+    m.java_top = frame.slot(method.argument_kinds().len());
+    // SAFETY: as in `call_outside`.
+    unsafe { m.invoke_past_limit(method, frame.slot(0)) }.map(|value| Step::Return(frame, value))
 }
 
 pub(crate) fn stack_overflow(m: &mut Mutator, _: &Run<'_>) -> Result<Step> {

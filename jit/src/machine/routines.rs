@@ -11,13 +11,33 @@ use crate::ir::Routine;
 
 /// Runs a method that is not compiled, or whose code found the stack full or a poll raised.
 pub(super) unsafe extern "C" fn call_out(method: MethodRef, m: &mut Mutator) -> Outcome {
+    if method.is_native() && method.argument_kinds().len() <= 6 {
+        // SAFETY: these are volatile only so that each load matches the store that has just been made.
+        let mut args: [Slot; 6] = std::array::from_fn(|index| unsafe { (&raw const m.scratch[index]).read_volatile() });
+        // SAFETY: compiled code passed these arguments, and does not report them.
+        if let Some(result) = unsafe { m.try_call_jni(method, args.as_mut_ptr()) } {
+            return result.into();
+        }
+    }
+    call_any(method, m)
+}
+
+#[inline(never)]
+fn call_any(method: MethodRef, m: &mut Mutator) -> Outcome {
     let mut args = SmallVec::<[Slot; 8]>::new();
     args.extend(m.scratch[..method.argument_kinds().len()].iter().copied());
     if m.poll.load(Relaxed) != 0 {
         poll_with(m, method, &mut args);
     }
     // SAFETY: compiled code passed these arguments, and does not report them.
-    m.check_native_stack().and_then(|()| unsafe { m.invoke(method, args.as_mut_ptr()) }).into()
+    unsafe {
+        if m.has_native_stack() {
+            m.invoke(method, args.as_mut_ptr())
+        } else {
+            m.invoke_past_limit(method, args.as_mut_ptr())
+        }
+    }
+    .into()
 }
 
 #[cold]

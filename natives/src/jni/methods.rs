@@ -2,11 +2,12 @@
 //!
 //! A method knows its result type, so one function stands for all ten `Call<Type>Method` entries of a family.
 
+use runtime::ResultRegisters;
 use runtime::prelude::*;
 use smallvec::SmallVec;
 
 use super::varargs::{VaList, variadic};
-use super::{Env, Object, Registers, Returned, Text};
+use super::{Env, Object, Returned, Text};
 
 pub(super) extern "C" fn id<const STATIC: bool>(
     env: Env,
@@ -116,7 +117,8 @@ impl Returned for Outcome {
     }
 }
 
-fn returning(env: Env, call: impl FnOnce(&mut Mutator) -> Result<Value>) -> Registers {
+/// Setting both result registers lets one function stand for every result type.
+fn returning(env: Env, call: impl FnOnce(&mut Mutator) -> Result<Value>) -> ResultRegisters {
     let outcome = env.enter(|m| {
         let bits = match call(m)? {
             Value::Void => 0,
@@ -128,7 +130,7 @@ fn returning(env: Env, call: impl FnOnce(&mut Mutator) -> Result<Value>) -> Regi
         };
         Ok(Outcome { bits, object: None })
     });
-    Registers {
+    ResultRegisters {
         integer: outcome.object.map_or(outcome.bits, |object| object.0 as u64),
         float: f64::from_bits(outcome.bits),
     }
@@ -139,7 +141,7 @@ pub(super) unsafe extern "C" fn call_virtual<A: Arguments>(
     object: Object,
     method: MethodRef,
     arguments: A,
-) -> Registers {
+) -> ResultRegisters {
     returning(env, |m| {
         let receiver = object.required(m)?;
         // SAFETY: C passes the method's arguments.
@@ -158,7 +160,7 @@ pub(super) unsafe extern "C" fn call_exact<A: Arguments>(
     _class: Object,
     method: MethodRef,
     arguments: A,
-) -> Registers {
+) -> ResultRegisters {
     returning(env, |m| {
         let receiver = object.required(m)?;
         // SAFETY: C passes the method's arguments.
@@ -171,7 +173,7 @@ pub(super) unsafe extern "C" fn call_static<A: Arguments>(
     _class: Object,
     method: MethodRef,
     arguments: A,
-) -> Registers {
+) -> ResultRegisters {
     returning(env, |m| {
         m.initialize(method.class())?;
         // SAFETY: C passes the method's arguments.

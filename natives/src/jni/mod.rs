@@ -1,4 +1,4 @@
-//! The Java Native Interface: calling C functions, and the functions that they call back.
+//! The Java Native Interface: finding C functions, and the functions that they call back.
 //!
 //! A `JNIEnv*` is the thread's [`Mutator`], a `jobject` is a [`Handle`], and a `jmethodID` or `jfieldID` is the
 //! address of the method or field. A thread in C code counts as stopped, so each function here touches the heap only
@@ -9,7 +9,6 @@
 
 mod arrays;
 mod classes;
-mod downcall;
 mod exceptions;
 mod fields;
 mod invocation;
@@ -25,7 +24,6 @@ use std::marker::PhantomData;
 use std::ptr::null_mut;
 
 pub(crate) use arrays::new_direct_buffer;
-pub(crate) use downcall::call_function;
 pub(crate) use invocation::{attach_this_thread, detach_this_thread, invocation_exports, run_attached};
 pub(crate) use lookup::find_function;
 pub(crate) use methods::allocate_instance;
@@ -204,14 +202,6 @@ pub(crate) unsafe fn enter<T: Returned>(env: *mut Mutator, body: impl FnOnce(&mu
     };
     // SAFETY: the caller's obligation.
     unsafe { access(env, scoped) }
-}
-
-/// The two registers in which a C function returns. Setting both lets one function stand for every result type.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-struct Registers {
-    integer: u64,
-    float: f64,
 }
 
 /// Memory that C holds until it calls a `Release` function.

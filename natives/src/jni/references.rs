@@ -1,6 +1,6 @@
 //! JNI's local, global and weak references, and its monitor functions.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use runtime::HandleMark;
 use runtime::prelude::*;
@@ -13,8 +13,6 @@ const LARGEST_CAPACITY: i32 = 1 << 16;
 thread_local! {
     /// Where the frames of `PushLocalFrame` start. C code pins a virtual thread, so they can belong to the OS thread.
     static FRAMES: RefCell<Vec<HandleMark>> = const { RefCell::new(Vec::new()) };
-    /// How many of them are open. A native method that returns closes those that it left.
-    pub(super) static OPEN_FRAMES: Cell<usize> = const { Cell::new(0) };
 }
 
 pub(super) extern "C" fn ensure_capacity(_: Env, capacity: i32) -> i32 {
@@ -24,11 +22,12 @@ pub(super) extern "C" fn ensure_capacity(_: Env, capacity: i32) -> i32 {
 pub(super) extern "C" fn push_frame(env: Env, capacity: i32) -> i32 {
     let status = ensure_capacity(env, capacity);
     if status == OK {
-        let mark = env.access(Mutator::open_scope);
-        FRAMES.with_borrow_mut(|frames| {
-            frames.truncate(OPEN_FRAMES.get());
-            frames.push(mark);
-            OPEN_FRAMES.set(frames.len());
+        env.access(|m| {
+            FRAMES.with_borrow_mut(|frames| {
+                frames.truncate(m.jni_frames);
+                frames.push(m.open_scope());
+                m.jni_frames = frames.len();
+            });
         });
     }
     status
@@ -37,8 +36,8 @@ pub(super) extern "C" fn push_frame(env: Env, capacity: i32) -> i32 {
 pub(super) extern "C" fn pop_frame(env: Env, result: Object) -> Object {
     env.access(|m| {
         let survivor = result.get(m).map(|object| object.raw());
-        if let Some(newest) = OPEN_FRAMES.get().checked_sub(1) {
-            OPEN_FRAMES.set(newest);
+        if let Some(newest) = m.jni_frames.checked_sub(1) {
+            m.jni_frames = newest;
             m.close_scope(FRAMES.with_borrow(|frames| frames[newest]));
         }
         Object::local(m, survivor)

@@ -108,6 +108,7 @@ impl Mutator {
         unsafe {
             (*child).link.base = if self.is_continuation() { self.link.base } else { self };
             (*child).link.parent = self;
+            (*child).jni_frames = self.jni_frames;
             (*child).link.object = Some(continuation);
             (*child).stack.locals = self.stack.locals.rest();
             self.switch_to(child);
