@@ -112,7 +112,7 @@ impl Code {
     }
 
     fn build(m: &mut Mutator, method: MethodRef, style: Style) -> Result<&'static Code> {
-        let leaf = Intrinsic::leaf_of(method);
+        let leaf = Intrinsic::shortcut_of(method);
         let Some(body) = method.code() else {
             let stub = Translation::empty(method.argument_kinds().len() as u16, style);
             return Ok(Code::install(method, &[], leaf, &stub));
@@ -123,7 +123,8 @@ impl Code {
             descriptor: method.descriptor_bytes(),
             is_static: method.is_static(),
             is_synchronized: method.is_synchronized(),
-            has_leaf: leaf.is_some(),
+            // The compiler needs a profile of the methods that it inlines.
+            has_leaf: if style == Style::Fast { leaf } else { Intrinsic::leaf_of(method) }.is_some(),
         };
         match translate(source, style) {
             Ok(translation) => Ok(Code::install(method, body.bytes, leaf, &translation)),

@@ -3,10 +3,10 @@
 use heap::{Layout, ObjRef};
 use runtime::Slot;
 
-use super::{Exec, Value};
+use super::{Exec, Next, Value};
 use crate::slow;
 
-impl<L: Layout, const OP: usize, const P: bool, const V: usize> Exec<L, OP, P, V> {
+impl<L: Layout, const OP: usize, const P: bool, const V: usize, N: Next> Exec<L, OP, P, V, N> {
     #[inline(always)]
     pub(super) fn const_32(self) -> Slot {
         let value = i64::from(self.word::<i32>(0));

@@ -1,18 +1,20 @@
 //! The handlers of calls and returns. In a call, the variant says how the arguments are listed.
 
+use std::marker::PhantomData;
+
 use heap::{Layout, ObjRef, Root};
 use loader::{Class, Method};
 use runtime::{Call, Slot};
 
-use super::Exec;
 use super::objects::{Object, class_word};
+use super::{Exec, Next};
 use crate::code::Code;
 use crate::frame::Pc;
 use crate::isa::{Opcode, Reg};
 use crate::profile::Types;
 use crate::slow;
 
-impl<L: Layout, const OP: usize, const P: bool, const V: usize> Exec<L, OP, P, V> {
+impl<L: Layout, const OP: usize, const P: bool, const V: usize, N: Next> Exec<L, OP, P, V, N> {
     #[inline(always)]
     fn linked_code(&self) -> &'static Code {
         // SAFETY: the linker wrote the address of code that outlives this instruction's use of it.
@@ -167,7 +169,7 @@ impl<L: Layout, const OP: usize, const P: bool, const V: usize> Exec<L, OP, P, V
     pub(super) fn call_cached<const IS_INTERFACE: bool>(self) -> Slot {
         let Some(receiver) = self.receiver() else { return self.slowly(slow::null_pointer) };
         if receiver.class().address() != self.word::<u32>(1) {
-            return self.aside(Self::call_selected::<IS_INTERFACE>);
+            return self.aside(Exec::call_selected::<IS_INTERFACE>);
         }
         self.count(0);
         let code = self.linked_code();
@@ -216,7 +218,7 @@ impl<L: Layout, const OP: usize, const P: bool, const V: usize> Exec<L, OP, P, V
     pub(super) fn cached_getter<const IS_INTERFACE: bool>(self) -> Slot {
         let Some(receiver) = self.receiver() else { return self.slowly(slow::null_pointer) };
         if receiver.class().address() != self.word::<u32>(1) {
-            return Exec::<L, OP, P, 0>(self.0, self.1).aside(Exec::call_selected::<IS_INTERFACE>);
+            return Exec::<L, OP, P, 0>(self.0, PhantomData).aside(Exec::call_selected::<IS_INTERFACE>);
         }
         self.get_for(receiver)
     }

@@ -7,11 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use heap::Layout;
 use runtime::Slot;
 
-use super::{Exec, Value};
+use super::{Exec, Next, Value};
 use crate::profile::bump;
 use crate::slow;
 
-impl<L: Layout, const OP: usize, const P: bool, const V: usize> Exec<L, OP, P, V> {
+impl<L: Layout, const OP: usize, const P: bool, const V: usize, N: Next> Exec<L, OP, P, V, N> {
     #[inline(always)]
     fn jump(mut self, distance: i32) -> Slot {
         self.0.pc = self.0.pc.offset(distance as isize);

@@ -162,10 +162,30 @@ pub(crate) unsafe fn start(
     result
 }
 
-/// The interpreter at an instruction of row `OP` and variant `V`, in code that is profiling if `P` is set.
-struct Exec<L, const OP: usize, const P: bool, const V: usize>(Machine, PhantomData<L>);
+/// How a handler gets to the next instruction.
+trait Next {
+    /// A number that tends to differ between sequences.
+    const HASH: usize;
 
-impl<L: Layout, const OP: usize, const P: bool, const V: usize> Exec<L, OP, P, V> {
+    fn go<L: Layout, const P: bool>(machine: Machine) -> Slot;
+}
+
+/// By its opcode.
+struct Dispatch;
+
+impl Next for Dispatch {
+    const HASH: usize = 0;
+
+    #[inline(always)]
+    fn go<L: Layout, const P: bool>(machine: Machine) -> Slot {
+        machine.go(machine.pc)
+    }
+}
+
+/// The interpreter at an instruction of row `OP` and variant `V`, in code that is profiling if `P` is set.
+struct Exec<L, const OP: usize, const P: bool, const V: usize, N = Dispatch>(Machine, PhantomData<(L, N)>);
+
+impl<L: Layout, const OP: usize, const P: bool, const V: usize, N: Next> Exec<L, OP, P, V, N> {
     const FORMAT: &'static Format = Op::ALL[OP].format();
     /// Where the words start, where the counters do, and where any tail does, in bytes.
     const WORDS: usize = 4 * Self::FORMAT.head();
@@ -215,7 +235,7 @@ impl<L: Layout, const OP: usize, const P: bool, const V: usize> Exec<L, OP, P, V
 
     #[inline(always)]
     fn next(self) -> Slot {
-        self.0.go(self.0.pc.offset(Self::LENGTH as isize))
+        N::go::<L, P>(Machine { pc: self.0.pc.offset(Self::LENGTH as isize), ..self.0 })
     }
 
     #[inline(always)]
@@ -238,7 +258,7 @@ impl<L: Layout, const OP: usize, const P: bool, const V: usize> Exec<L, OP, P, V
 
     /// Goes on in another function, so that the usual case does not pay for the registers that `rest` needs.
     #[inline(always)]
-    fn aside<F: FnOnce(Self) -> Slot>(self, _rest: F) -> Slot {
+    fn aside<F: FnOnce(Exec<L, OP, P, V>) -> Slot>(self, _rest: F) -> Slot {
         self.0.call(outlined::<L, OP, P, V, F>, Spare::uninit())
     }
 

@@ -7,8 +7,8 @@ use heap::{ALIGNMENT, ELEMENTS_OFFSET, ElementType, LENGTH_OFFSET, Layout, ObjRe
 use loader::{Class, ClassRef};
 use runtime::{Mutator, Slot};
 
-use super::Exec;
 use super::value::{Boolean, Reference, Stored};
+use super::{Exec, Next};
 use crate::profile::Types;
 use crate::slow;
 
@@ -58,7 +58,7 @@ pub(super) fn class_word(class: ClassRef, offset: usize) -> u32 {
     unsafe { ((class.address() as usize + offset) as *const u32).read() }
 }
 
-impl<L: Layout, const OP: usize, const P: bool, const V: usize> Exec<L, OP, P, V> {
+impl<L: Layout, const OP: usize, const P: bool, const V: usize, N: Next> Exec<L, OP, P, V, N> {
     #[inline(always)]
     pub(super) fn object(&self, index: usize) -> Option<Object> {
         Object::new(self.input(index))

@@ -5,20 +5,19 @@
 //! alike and most dispatches would be mispredicted. So each handler starts with up to three four-byte no-ops, and the
 //! table points past them.
 
-use super::{Handler, Machine};
+use super::{Handler, Machine, Next};
 
 const NO_OP: u32 = u32::from_le_bytes([0x0f, 0x1f, 0x40, 0x00]);
 
 /// Emits the no-ops for one handler. The text is different for each copy, which also keeps the optimiser from
 /// merging the copies.
 #[inline(always)]
-pub(super) fn pad<R: super::table::Row, const V: usize, const COPY: usize>(mut machine: Machine) -> Machine {
+pub(super) fn pad<N: Next, const COPY: usize>(mut machine: Machine) -> Machine {
     // SAFETY: the instructions do nothing. Naming the registers only keeps other instructions from coming first.
     unsafe {
         std::arch::asm!(
-            ".fill ({row} * 40503 / 1024 + {variant} + {copy}) & 3, 4, {no_op}",
-            row = const R::OP as usize,
-            variant = const V,
+            ".fill ({hash} + {copy}) & 3, 4, {no_op}",
+            hash = const N::HASH,
             copy = const COPY,
             no_op = const NO_OP,
             inout("rdi") *machine.pc.bits_mut(),

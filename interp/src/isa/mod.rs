@@ -4,11 +4,13 @@
 pub(crate) mod format;
 mod instruction;
 mod opcode;
+mod sequences;
 mod table;
 
 pub(crate) use format::{Bank, Control, Format, Role, Word};
 pub(crate) use instruction::{Instruction, instructions};
-pub(crate) use opcode::Opcode;
+pub(crate) use opcode::{Opcode, Step};
+pub(crate) use sequences::for_each_sequence;
 pub(crate) use table::for_each_op;
 
 /// A register of a frame.

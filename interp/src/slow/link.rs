@@ -10,7 +10,7 @@ use runtime::{Call, Constant, Dispatch, Intrinsic, Invoke, Mutator, Result, vm};
 
 use super::{Step, class_of_operand, shortcuts};
 use crate::code::{self, Code};
-use crate::isa::{Instruction, Op, Opcode};
+use crate::isa::{self, Instruction, Op, Opcode};
 use crate::profile::Types;
 use crate::run::Run;
 use crate::weak;
@@ -20,6 +20,9 @@ static REWRITING: Mutex<()> = Mutex::new(());
 
 /// The operand of a call that is its receiver.
 const RECEIVER: usize = 2;
+
+/// How many calls make a profile.
+const PROFILED_CALLS: u32 = 32;
 
 /// What an instruction becomes.
 struct Linked {
@@ -31,11 +34,13 @@ struct Linked {
     needs: Option<ClassRef>,
     /// The class of receiver that the links are right for.
     caches: Option<ClassRef>,
+    /// Whether this is for good, or only for this once.
+    is_final: bool,
 }
 
 impl Linked {
     fn new(op: Op, links: [u32; 3]) -> Linked {
-        Linked { op, variant: None, links, needs: None, caches: None }
+        Linked { op, variant: None, links, needs: None, caches: None, is_final: true }
     }
 }
 
@@ -136,15 +141,22 @@ impl<'a> Site<'a> {
         Ok(Linked::new(op, [Code::of(m, callee, self.run.engine.style)?.address(), second, third]))
     }
 
+    /// Links to the leaf of `callee`, unless the compiler would inline the method and has no profile of it yet.
+    fn to_leaf(&self, m: &mut Mutator, op: Op, plain: Op, callee: MethodRef) -> Result<Linked> {
+        let code = Code::of(m, callee, self.run.engine.style)?;
+        let is_early =
+            code.is_profiling() && Intrinsic::leaf_of(callee).is_none() && code.invocations() < PROFILED_CALLS;
+        Ok(Linked { is_final: !is_early, ..Linked::new(if is_early { plain } else { op }, [code.address(), 0, 0]) })
+    }
+
     fn call(&self, m: &mut Mutator) -> Result<Linked> {
         let call = self.resolve_call(m)?;
         let (op, callee) = (self.instruction.op(), call.method);
+        let has_leaf = Intrinsic::shortcut_of(callee).is_some();
         if callee.is_static() {
             m.initialize(callee.class())?;
             let linked = match op {
-                Op::CallStatic if Intrinsic::leaf_of(callee).is_some() => {
-                    self.to(m, Op::CallStaticLeaf, callee, [0; 2])?
-                }
+                Op::CallStatic if has_leaf => self.to_leaf(m, Op::CallStaticLeaf, op, callee)?,
                 Op::CallStatic if shortcuts::is_empty(callee) => Linked::new(Op::CallStaticEmpty, [1, 0, 0]),
                 Op::CallStatic => self.to(m, op, callee, [0; 2])?,
                 _ => {
@@ -163,7 +175,7 @@ impl<'a> Site<'a> {
         }
         if call.dispatch == Dispatch::Direct && !call.checks_receiver() {
             return match shortcuts::getter(callee) {
-                _ if Intrinsic::leaf_of(callee).is_some() => self.to(m, Op::CallFinalLeaf, callee, [0; 2]),
+                _ if has_leaf => self.to_leaf(m, Op::CallFinalLeaf, Op::CallFinal, callee),
                 Some((offset, variant)) => {
                     Ok(Linked { variant: Some(variant), ..Linked::new(Op::FinalGetter, [offset, 0, 0]) })
                 }
@@ -213,7 +225,7 @@ pub(crate) fn link(m: &mut Mutator, run: &Run<'_>) -> Result<Step> {
     }
     let linked = m.scope(|m| site.resolve(m))?;
     let opcode =
-        Opcode::copy_of(linked.op, linked.variant.unwrap_or(instruction.opcode.variant()), instruction.opcode.copy());
+        instruction.opcode.linked_as(isa::Step::new(linked.op, linked.variant.unwrap_or(instruction.opcode.variant())));
 
     let _guard = REWRITING.lock();
     let first = &code.words()[instruction.offset];
@@ -223,7 +235,7 @@ pub(crate) fn link(m: &mut Mutator, run: &Run<'_>) -> Result<Step> {
     }
     let links = linked.links.into_iter().take(instruction.format().words.len());
     links.enumerate().for_each(|(index, link)| instruction.cell(index).store(link, Relaxed));
-    if linked.needs.is_some_and(|class| !site.may_skip_check_of(class)) {
+    if !linked.is_final || linked.needs.is_some_and(|class| !site.may_skip_check_of(class)) {
         return Ok(Step::As(opcode));
     }
     first.store(unlinked & !0xffff | u32::from(opcode.0), Release);

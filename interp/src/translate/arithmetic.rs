@@ -1,9 +1,10 @@
 //! Translates arithmetic and conversions.
 
-use classfile::bytecode::{BinaryOp, Kind};
+use classfile::bytecode::{ArrayKind, BinaryOp, Instructions, Kind};
+use classfile::{FieldType, Instruction};
 
 use super::Translator;
-use super::emit::halves;
+use super::emit::{halves, range_of};
 use super::stack::Entry;
 use crate::isa::Op;
 
@@ -46,7 +47,41 @@ fn with_constant(op: BinaryOp, kind: Kind, value: i64) -> Option<(Op, i64)> {
     Some((op, value))
 }
 
+/// The conversion that narrows an `int` to a type, if the type is narrower.
+pub(super) fn narrowing(to: FieldType<'_>) -> Option<Op> {
+    match to {
+        FieldType::Byte => Some(Op::I2B),
+        FieldType::Char => Some(Op::I2C),
+        FieldType::Short => Some(Op::I2S),
+        _ => None,
+    }
+}
+
 impl Translator<'_> {
+    /// Applies `i2b`, `i2c` or `i2s`, unless the value is known to be that narrow.
+    pub(super) fn narrow(&mut self, conversion: Op) {
+        let (min, max) = range_of(conversion);
+        match self.stack.last() {
+            Some(&Entry::Constant(value)) if (min.into()..=max.into()).contains(&value) => {}
+            Some(&Entry::Stack(register)) if self.out.is_narrowed(register, conversion) => {}
+            _ => self.unary(conversion, Kind::Int, Kind::Int),
+        }
+    }
+
+    /// The same, unless the next instruction is a store that drops those bits anyway.
+    pub(super) fn narrow_before(&mut self, conversion: Op, cursor: &Instructions<'_>) {
+        let stored = match cursor.clone().next() {
+            Some(Ok((_, Instruction::ArrayStore(ArrayKind::Byte)))) => Some(Op::I2B),
+            Some(Ok((_, Instruction::ArrayStore(ArrayKind::Char)))) => Some(Op::I2C),
+            Some(Ok((_, Instruction::ArrayStore(ArrayKind::Short)))) => Some(Op::I2S),
+            Some(Ok((_, Instruction::PutField(index)))) => self.field_type(index).ok().and_then(narrowing),
+            _ => None,
+        };
+        if stored != Some(conversion) {
+            self.narrow(conversion);
+        }
+    }
+
     pub(super) fn binary(&mut self, op: BinaryOp, kind: Kind) {
         let right = self.pop(if op.is_shift() { Kind::Int } else { kind });
         let left = self.pop(kind);

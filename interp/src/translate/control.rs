@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use classfile::bytecode::{Condition, Instructions, Kind, Switch};
 use classfile::{Bci, FieldType, Instruction};
 
+use super::arithmetic::narrowing;
 use super::emit::halves;
 use super::stack::{Entry, Operand};
 use super::{Flow, Position, Result, Style, Translator, scan};
@@ -111,15 +112,20 @@ impl<'a> Translator<'a> {
             self.inverting = true;
             self.translate_from(&mut cursor)?;
             self.inverting = false;
-        } else if let Some(Ok((_, Instruction::Return(kind)))) = cursor.next()
-            && self.style != Style::Resumable
-            && !self.registers.has_lock
-        {
-            self.return_value(kind);
         } else {
-            self.jump(target);
+            self.continue_at(target);
         }
         Ok(Flow::Ends)
+    }
+
+    /// Ends the block by going to another or, if that only returns, by returning.
+    pub(super) fn continue_at(&mut self, target: Bci) {
+        match classfile::bytecode::decode(self.source.code.bytes, target) {
+            Ok((Instruction::Return(kind), _)) if self.style != Style::Resumable && !self.registers.has_lock => {
+                self.return_value(kind);
+            }
+            _ => self.jump(target),
+        }
     }
 
     pub(super) fn conditional(&mut self, instruction: Instruction<'_>, next: Bci) -> Flow {
@@ -254,11 +260,8 @@ impl<'a> Translator<'a> {
         // JVMS 6.5 (ireturn): the value is narrowed to the method's return type.
         let constant = self.stack.last().copied();
         let fits = matches!(constant, Some(Entry::Constant(0 | 1)));
-        match self.returns {
-            Some(FieldType::Byte) if !fits => self.unary(Op::I2B, Kind::Int, Kind::Int),
-            Some(FieldType::Char) if !fits => self.unary(Op::I2C, Kind::Int, Kind::Int),
-            Some(FieldType::Short) if !fits => self.unary(Op::I2S, Kind::Int, Kind::Int),
-            _ => {}
+        if let Some(conversion) = self.returns.and_then(narrowing) {
+            self.narrow(conversion);
         }
         let value = kind.map(|kind| self.pop(kind));
         self.discard(self.stack.len());

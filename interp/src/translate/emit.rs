@@ -3,16 +3,23 @@
 use classfile::Bci;
 
 use super::{Position, UNUSED};
-use crate::isa::{Bank, Control, Op, Opcode, Reg, Role};
+use crate::isa::{Bank, Control, Op, Opcode, Reg, Role, Step};
+
+const ANY: (i32, i32) = (i32::MIN, i32::MAX);
 
 pub(super) struct Emitter {
     words: Vec<u32>,
     sites: Vec<Position>,
+    /// Each instruction so far, and its offset.
+    steps: Vec<Step>,
+    offsets: Vec<u32>,
     profiling: bool,
     /// For each bank, the register whose value it has.
     accumulators: [Reg; 3],
     /// The last instruction, if it has a result and only it leads here: its offset, and the result's bank.
     producer: Option<(usize, Bank)>,
+    /// The values that the last result can have, if it is an `int`.
+    range: (i32, i32),
     /// For each row, the copy of its handlers to use next.
     copies: [u8; Op::ALL.len()],
     /// The bytecode instruction being translated.
@@ -27,11 +34,14 @@ impl Emitter {
         Self {
             words: Vec::with_capacity(2 * bytecode_length + 8),
             sites: Vec::with_capacity(bytecode_length / 3 + 1),
+            steps: Vec::with_capacity(bytecode_length / 2 + 4),
+            offsets: Vec::with_capacity(bytecode_length / 2 + 4),
             profiling,
             // A call leaves the first argument in the integer accumulator.
             accumulators: [Reg(0), UNUSED, UNUSED],
             producer: None,
             copies: [first_copy; Op::ALL.len()],
+            range: ANY,
             bci: Bci(0),
         }
     }
@@ -80,7 +90,9 @@ impl Emitter {
         }
         let copy = &mut self.copies[op as usize];
         *copy = copy.wrapping_add(1);
-        let opcode = Opcode::copy_of(op, variant, usize::from(*copy));
+        let opcode = Opcode::copy_of(Step::new(op, variant), usize::from(*copy));
+        self.steps.push(Step::new(op, variant));
+        self.offsets.push(start as u32);
         let opcode = if format.links { opcode.unlinked() } else { opcode };
         // Appending a fixed number of words and cutting back is quicker than a call to fill memory.
         self.words.extend_from_slice(&[opcode.0.into(), 0, 0, 0, 0, 0, 0, 0]);
@@ -101,6 +113,13 @@ impl Emitter {
         self.producer = None;
         if let Some(&Role::Out(bank)) = format.operands.first() {
             self.producer = Some((start, bank));
+            self.range = match op {
+                Op::I2B | Op::LoadI8 | Op::GetFieldI8 | Op::GetStaticI8 => range_of(Op::I2B),
+                Op::I2C | Op::LoadU16 | Op::GetFieldU16 | Op::GetStaticU16 => range_of(Op::I2C),
+                Op::I2S | Op::LoadI16 | Op::GetFieldI16 | Op::GetStaticI16 => range_of(Op::I2S),
+                Op::IAndImm if words[0] as i32 >= 0 => (0, words[0] as i32),
+                _ => ANY,
+            };
             self.define(Reg(operands[0]), bank);
         }
     }
@@ -108,6 +127,18 @@ impl Emitter {
     fn define(&mut self, register: Reg, bank: Bank) {
         self.accumulators = self.accumulators.map(|held| if held == register { UNUSED } else { held });
         self.accumulators[bank as usize] = register;
+    }
+
+    /// Notes that the last result is one that `conversion` does not change.
+    pub fn assume_narrowed(&mut self, conversion: Op) {
+        self.range = range_of(conversion);
+    }
+
+    /// Whether `register` has just been given a value that `conversion` does not change.
+    pub fn is_narrowed(&self, register: Reg, conversion: Op) -> bool {
+        let (min, max) = range_of(conversion);
+        let is_latest = self.producer.is_some_and(|(offset, _)| self.words[offset] >> 16 == u32::from(register.0));
+        is_latest && min <= self.range.0 && self.range.1 <= max
     }
 
     /// Makes the last instruction write `to`, if it writes `from`.
@@ -131,8 +162,29 @@ impl Emitter {
         self.words[offset as usize] = word;
     }
 
+    /// Gives each instruction that starts a sequence that sequence's opcode.
+    fn fuse(&mut self) {
+        for (index, &offset) in self.offsets.iter().enumerate() {
+            let word = &mut self.words[offset as usize];
+            let plain = Opcode(*word as u16);
+            if let Some(fused) = Opcode::fusing(&self.steps[index..], usize::from(plain.0)) {
+                *word = *word & !0xffff | u32::from(if plain.is_unlinked() { fused.unlinked() } else { fused }.0);
+            }
+        }
+    }
+
     pub fn finish(&mut self) -> (Vec<u32>, Vec<Position>) {
+        self.fuse();
         (std::mem::take(&mut self.words), std::mem::take(&mut self.sites))
+    }
+}
+
+/// The least and the greatest result of `i2b`, `i2c` or `i2s`.
+pub(super) fn range_of(conversion: Op) -> (i32, i32) {
+    match conversion {
+        Op::I2B => (i8::MIN.into(), i8::MAX.into()),
+        Op::I2C => (0, u16::MAX.into()),
+        _ => (i16::MIN.into(), i16::MAX.into()),
     }
 }
 

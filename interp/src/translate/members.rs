@@ -4,6 +4,7 @@ use classfile::bytecode::{ArrayKind, Kind};
 use classfile::{Constant, ConstantPool, CpIndex, FieldType, Instruction, MethodDescriptor};
 use smallvec::SmallVec;
 
+use super::arithmetic::narrowing;
 use super::stack::Entry;
 use super::{Result, TranslateError, Translator};
 use crate::frame::HEADER_SLOTS;
@@ -48,7 +49,7 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    fn field_type(&self, index: CpIndex) -> Result<FieldType<'a>> {
+    pub(super) fn field_type(&self, index: CpIndex) -> Result<FieldType<'a>> {
         let letter = descriptor(self.source.pool, index)?.first();
         // Only the kind matters, so every reference is an object of no particular class.
         Ok(letter.and_then(|&letter| FieldType::primitive(letter)).unwrap_or(FieldType::Object(b"")))
@@ -169,6 +170,7 @@ impl<'a> Translator<'a> {
         }
         if let Some(returns) = descriptor.return_type() {
             self.push(returns.kind(), Entry::Stack(result));
+            narrowing(returns).into_iter().for_each(|conversion| self.out.assume_narrowed(conversion));
         }
         Ok(())
     }

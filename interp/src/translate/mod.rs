@@ -300,7 +300,7 @@ impl<'a> Translator<'a> {
                 return Ok(());
             }
             if self.labels[usize::from(Instructions::position(cursor))].starts_block() && !self.inverting {
-                self.jump(Instructions::position(cursor));
+                self.continue_at(Instructions::position(cursor));
                 return Ok(());
             }
         }
@@ -333,9 +333,9 @@ impl<'a> Translator<'a> {
             Binary(op, kind) => self.binary(op, kind),
             Neg(kind) => self.negate(kind),
             Convert(from, to) => self.convert(from, to),
-            I2b => self.unary(Op::I2B, Kind::Int, Kind::Int),
-            I2c => self.unary(Op::I2C, Kind::Int, Kind::Int),
-            I2s => self.unary(Op::I2S, Kind::Int, Kind::Int),
+            I2b => self.narrow_before(Op::I2B, cursor),
+            I2c => self.narrow_before(Op::I2C, cursor),
+            I2s => self.narrow_before(Op::I2S, cursor),
             Lcmp => return Ok(self.three_way(Op::LCmp, Kind::Long, cursor)),
             Fcmpl => return Ok(self.three_way(Op::FCmpL, Kind::Float, cursor)),
             Fcmpg => return Ok(self.three_way(Op::FCmpG, Kind::Float, cursor)),

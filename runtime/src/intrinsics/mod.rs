@@ -2,8 +2,10 @@
 //!
 //! An engine may expand an [`Intrinsic`] in line, call its [`Leaf`], or ignore it and call the method.
 
+mod arrays;
 mod leaves;
 mod table;
+mod text;
 mod text_output;
 mod unsafe_access;
 
@@ -44,6 +46,8 @@ pub enum Intrinsic {
     Routine,
     /// A function of its `double` arguments alone, with a leaf that never declines.
     PureRoutine,
+    /// A method that a compiler does better to inline, with a routine for the interpreter: see [`Self::shortcut_of`].
+    Shortcut,
     GetClass,
     /// `Object.hashCode`, where it is not overridden.
     HashCode,
@@ -119,6 +123,12 @@ impl Intrinsic {
     /// The routine that stands for `method`, if it has one.
     #[inline]
     pub fn leaf_of(method: MethodRef) -> Option<Leaf> {
+        row_of(method).filter(|row| row.intrinsic != Intrinsic::Shortcut)?.leaf
+    }
+
+    /// The routine that an interpreter should try before it calls `method`: its leaf, or one that only it gains from.
+    #[inline]
+    pub fn shortcut_of(method: MethodRef) -> Option<Leaf> {
         row_of(method)?.leaf
     }
 
@@ -143,8 +153,9 @@ fn row_of(method: MethodRef) -> Option<&'static table::Row> {
 pub(crate) fn mark_methods(class: ClassRef) {
     let Some(number) = table::CLASSES.iter().position(|&(name, _)| class.name() == name) else { return };
     for method in class.methods() {
+        let name = method.name_bytes();
         let matches = |row: &table::Row| {
-            method.name() == row.name && method.descriptor().as_bytes().starts_with(row.descriptor.as_bytes())
+            name == row.name.as_bytes() && method.descriptor_bytes().starts_with(row.descriptor.as_bytes())
         };
         if let Some(index) = table::CLASSES[number].1.iter().position(matches) {
             method.slots.intrinsic.store(((number + 1) << ROW_BITS | index) as u16, Relaxed);

@@ -8,7 +8,9 @@ use loader::Kind::{Boolean, Byte, Char, Double, Float, Int, Long, Reference, Sho
 
 use super::Intrinsic::{self, *};
 use super::Leaf;
+use super::arrays::{self, bytes_of, part};
 use super::leaves::{Object, current_time_millis, leaf, nano_time, power, refers_to};
+use super::text::{self, latin1, units};
 use super::text_output::{Output, decimal_length};
 use super::unsafe_access::Place;
 use crate::Ref;
@@ -60,6 +62,37 @@ macro_rules! unsafe_rows {
     (put $name:expr, $intrinsic:expr, $type:ty, $volatile:literal, $after:expr) => {
         row($name, "(Ljava/lang/Object;J", $intrinsic,
             leaf!(|m, _: (), it: Object, at: i64, value: $type| { $after(Place::new(it, at).put(value, $volatile), m); }))
+    };
+}
+
+/// The rows of `Arrays`: those for every primitive type, those for the types whose bits are their value, and the rest.
+macro_rules! arrays_rows {
+    (fill { $($letter:literal $type:ty,)* } equals { $($exact:literal $exact_type:ty,)* } $($rest:expr,)*) => {
+        &[
+            $(
+                row("fill", concat!("([", $letter, $letter, ")"), Routine,
+                    leaf!(|m, it: Object, value: $type| arrays::fill(it, value))),
+                row("fill", concat!("([", $letter, "II", $letter, ")"), Routine,
+                    leaf!(|m, it: Object, from: i32, to: i32, value: $type| arrays::fill_range(it, from, to, value))),
+            )*
+            $(row("equals", concat!("([", $exact, "[", $exact, ")"), Routine,
+                leaf!(|m, a: Object, b: Object| arrays::equals::<$exact_type>(a, b))),)*
+            $($rest,)*
+        ]
+    };
+}
+
+/// The row of `ArraysSupport.mismatch` for ranges of one type of array.
+macro_rules! mismatch_row {
+    ($letter:literal $type:ty) => {
+        row(
+            "mismatch",
+            concat!("([", $letter, "I[", $letter, "II)"),
+            Routine,
+            leaf!(|m, a: Object, at: i32, b: Object, bt: i32, length: i32| arrays::mismatch::<$type>(
+                a, at, b, bt, length
+            )),
+        )
     };
 }
 
@@ -180,6 +213,72 @@ pub(super) static CLASSES: &[(&str, &[Row])] = &[
         row("numberOfTrailingZeros", "", TrailingZeros(Long), leaf!(|m, x: i64| x.trailing_zeros())),
         row("bitCount", "", BitCount(Long), leaf!(|m, x: i64| x.count_ones())),
         row("reverseBytes", "", ReverseBytes(Long), leaf!(|m, x: i64| x.swap_bytes())),
+    ]),
+    ("java/lang/String", &[
+        row("length", "()", Shortcut, leaf!(|m, this: Object| Some(latin1(this)?.len() as i32))),
+        row("charAt", "(I)", Shortcut, leaf!(|m, this: Object, index: u32| latin1(this)?.get(index as usize).copied())),
+        row("hashCode", "()", Shortcut, leaf!(|m, this: Object| text::stored_hash(this))),
+        row("equals", "(Ljava/lang/Object;)", Shortcut, leaf!(|m, this: Object, other: Object| text::equals(this, other))),
+        row("compareTo", "(Ljava/lang/String;)", Shortcut, leaf!(|m, this: Object, other: Object|
+            Some(text::compare(latin1(this)?, latin1(other)?)))),
+        row("startsWith", "(Ljava/lang/String;I)", Shortcut, leaf!(|m, this: Object, prefix: Object, start: u32|
+            Some(latin1(this)?.get(start as usize..)?.starts_with(latin1(prefix)?)))),
+    ]),
+    ("java/lang/StringBuilder", &[
+        row("append", "(C)", Shortcut, leaf!(|m, this: Object, unit: u16| text::append(this, &[unit.try_into().ok()?]))),
+        row("append", "(Ljava/lang/String;)", Shortcut, leaf!(|m, this: Object, it: Object| text::append(this, latin1(it)?))),
+    ]),
+    ("java/lang/StringLatin1", &[
+        row("equals", "([B[B)", Routine, leaf!(|m, a: Object, b: Object| arrays::equals::<u8>(a, b))),
+        row("hashCode", "([B)", Routine, leaf!(|m, it: Object| Some(arrays::hash(0, bytes_of::<u8>(it)?, |&byte| byte.into())))),
+        row("compareTo", "([B[BII)", Routine, leaf!(|m, a: Object, b: Object, a_length: i32, b_length: i32|
+            Some(text::compare(part(bytes_of::<u8>(a)?, 0, a_length)?, part(bytes_of::<u8>(b)?, 0, b_length)?)))),
+        row("indexOfChar", "([BIII)", Routine, leaf!(|m, it: Object, unit: u32, start: i32, end: i32|
+            text::index_of_byte(it, unit.try_into().ok()?, start, end))),
+        row("indexOf", "([BI[BII)", Routine, leaf!(|m, it: Object, end: i32, word: Object, length: i32, start: i32|
+            text::index_of(it, end, word, length, start))),
+        row("inflate", "([BI[CII)", Routine, leaf!(|m, bytes: Object, from: i32, chars: Object, to: i32, length: i32|
+            text::inflate(bytes, from, chars?.elements(), to, length))),
+        row("inflate", "([BI[BII)", Routine, leaf!(|m, bytes: Object, from: i32, wide: Object, to: i32, length: i32|
+            text::inflate(bytes, from, units(wide)?, to, length))),
+    ]),
+    ("java/lang/StringUTF16", &[
+        row("getChar", "([BI)", Shortcut, leaf!(|m, it: Object, index: u32| units(it)?.get(index as usize).map(|unit| unit.get()))),
+        row("putChar", "([BII)", Shortcut, leaf!(|m, it: Object, index: u32, value: u16|
+            units(it)?.get(index as usize).map(|unit| unit.set(value)))),
+        row("hashCode", "([B)", Routine, leaf!(|m, it: Object| Some(arrays::hash(0, units(it)?, |unit| unit.get().into())))),
+        row("compress", "([CI[BII)", Routine, leaf!(|m, chars: Object, from: i32, bytes: Object, to: i32, length: i32|
+            text::narrow(chars?.elements(), from, bytes, to, length, 0xff))),
+        row("compress", "([BI[BII)", Routine, leaf!(|m, wide: Object, from: i32, bytes: Object, to: i32, length: i32|
+            text::narrow(units(wide)?, from, bytes, to, length, 0xff))),
+    ]),
+    ("java/lang/StringCoding", &[
+        row("hasNegatives", "([BII)", Routine, leaf!(|m, it: Object, start: i32, length: i32|
+            Some(text::count_ascii(it, start, length)? != length))),
+        row("countPositives", "([BII)", Routine, leaf!(|m, it: Object, start: i32, length: i32| text::count_ascii(it, start, length))),
+        row("implEncodeAsciiArray", "([CI[BII)", Routine, leaf!(|m, chars: Object, from: i32, bytes: Object, to: i32, length: i32|
+            text::narrow(chars?.elements(), from, bytes, to, length, 0x7f))),
+    ]),
+    ("java/util/Arrays", arrays_rows! {
+        fill { "Z" u8, "B" u8, "C" u16, "S" u16, "I" u32, "F" u32, "J" i64, "D" i64, }
+        equals { "B" u8, "C" u16, "I" u32, "J" i64, }
+        row("hashCode", "([B)", Routine, leaf!(|m, it: Object| arrays::hash_of::<i8>(it))),
+        row("hashCode", "([C)", Routine, leaf!(|m, it: Object| arrays::hash_of::<u16>(it))),
+        row("hashCode", "([I)", Routine, leaf!(|m, it: Object| arrays::hash_of::<i32>(it))),
+    }),
+    ("jdk/internal/util/ArraysSupport", &[
+        mismatch_row!("B" u8),
+        mismatch_row!("C" u16),
+        mismatch_row!("I" u32),
+        mismatch_row!("J" i64),
+        row("vectorizedHashCode", "(Ljava/lang/Object;IIII)", Routine,
+            leaf!(|m, it: Object, start: i32, length: i32, initial: i32, code: i32| arrays::hash_of_type(it, start, length, initial, code))),
+    ]),
+    ("java/math/BigInteger", &[
+        row("implMulAdd", "([I[IIII)", Routine, leaf!(|m, sum: Object, digits: Object, offset: i32, count: i32, factor: u32|
+            arrays::big_multiply_add(sum, digits, offset, count, factor))),
+        row("implMultiplyToLen", "([II[II[I)", Routine, leaf!(|m, x: Object, x_count: i32, y: Object, y_count: i32, product: Object|
+            arrays::big_multiply(x, x_count, y, y_count, product))),
     ]),
     ("java/lang/invoke/MethodHandle", &[
         row("invokeBasic", "", InvokeBasic, None),
