@@ -63,6 +63,15 @@ fn attach() -> std::result::Result<(), Error> {
     Ok(())
 }
 
+/// A panic inside the VM leaves its stacks half built, so the host must not catch it and go on.
+struct AbortOnUnwind;
+
+impl Drop for AbortOnUnwind {
+    fn drop(&mut self) {
+        std::process::abort();
+    }
+}
+
 /// Runs `work` as a Java thread. It must not call the host's code, which could come back here.
 #[inline]
 pub fn in_java<T>(work: impl FnOnce(&mut Mutator) -> Outcome<T>) -> std::result::Result<T, Error> {
@@ -74,11 +83,13 @@ pub fn in_java<T>(work: impl FnOnce(&mut Mutator) -> Outcome<T>) -> std::result:
     // SAFETY: this thread is attached, and host code runs only while the mutator is in native code and not in use.
     let m = unsafe { &mut *Mutator::current() };
     m.leave_native();
+    let guard = AbortOnUnwind;
     let result = m.scope(|m| match work(m) {
         Ok(value) => Ok(value),
         Err(Failure::Thrown) => Err(Error::Exception(Box::new(Exception::take(m)))),
         Err(Failure::Other(error)) => Err(*error),
     });
+    std::mem::forget(guard);
     m.enter_native();
     exited()?;
     result

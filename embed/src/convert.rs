@@ -98,7 +98,8 @@ references! {
     String => |m, text| m.new_string(text);
     [&str] => |m, texts| string_array(m, texts);
     [String] => |m, texts| string_array(m, texts);
-    Object => |_, object| Ok(object.handle());
+    // The result of a native method outlives the `Object` that the closure returned.
+    Object => |m, object| Ok(m.root(m.get(object.handle())));
 }
 
 fn array_length(length: usize) -> i32 {

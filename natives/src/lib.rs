@@ -28,7 +28,7 @@ use runtime::prelude::*;
 pub fn new(options: &Options) -> core::result::Result<Box<dyn Natives>, LoadError> {
     let exports = [jni::invocation_exports(), system::exports(), loading::exports(), management::exports()];
     let libjava = libjvm::load_libjava(&options.java_home, exports.concat())?;
-    system::survive_failed_writes();
+    system::survive_failed_writes(options.reduce_signals);
     Ok(Box::new(JdkNatives { libjava }))
 }
 

@@ -34,12 +34,15 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
     })
 }
 
-/// Makes a write to a closed pipe, or past the file-size limit, fail instead of ending the process.
-pub(crate) fn survive_failed_writes() {
+/// Makes a write to a closed pipe, or past the file-size limit, fail instead of ending the process. With
+/// `reduce_signals`, what the process has already chosen stays.
+pub(crate) fn survive_failed_writes(reduce_signals: bool) {
     // Unlike `SIG_IGN`, a handler is not inherited by the programs that this one starts.
     extern "C" fn ignore(_: c_int) {}
     for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
-        set_action(signal, Some(ignore as *const () as usize));
+        if !reduce_signals || set_action(signal, None) == Some(libc::SIG_DFL) {
+            set_action(signal, Some(ignore as *const () as usize));
+        }
     }
 }
 
