@@ -14,6 +14,7 @@ pub(crate) const MAGIC: u32 = 0xCAFE_BABE;
 
 /// The version of a class file. Java *n* has major version 44 + *n*.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Version {
     /// The major version.
     pub major: u16,

@@ -38,6 +38,21 @@ pub enum FieldType<'a> {
     Array(&'a [u8]),
 }
 
+/// The position of the first `;`. Names are short, so this reads words and calls nothing.
+#[inline]
+fn find_semicolon(text: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    let (words, tail) = text.as_chunks();
+    for (position, &word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(word) ^ (ONES * u64::from(b';'));
+        let zeros = word.wrapping_sub(ONES) & !word & ONES << 7;
+        if zeros != 0 {
+            return Some(8 * position + zeros.trailing_zeros() as usize / 8);
+        }
+    }
+    tail.iter().position(|&byte| byte == b';').map(|position| 8 * words.len() + position)
+}
+
 impl<'a> FieldType<'a> {
     /// Parses a whole field descriptor.
     #[inline]
@@ -55,7 +70,7 @@ impl<'a> FieldType<'a> {
         let dimensions = text.iter().take_while(|&&byte| byte == b'[').count();
         let (&letter, mut rest) = text[dimensions..].split_first()?;
         let element = if letter == b'L' {
-            let end = memchr::memchr(b';', rest).filter(|&end| end > 0)?;
+            let end = find_semicolon(rest).filter(|&end| end > 0)?;
             let name = &rest[..end];
             rest = &rest[end + 1..];
             Self::Object(name)
@@ -183,6 +198,12 @@ impl<'a> MethodDescriptor<'a> {
     /// Parses a whole method descriptor.
     #[inline]
     pub fn parse(descriptor: &'a [u8]) -> Result<Self> {
+        Self::parse_with(descriptor, |_| {})
+    }
+
+    /// Also shows `visit` each parameter type, which spares a second pass.
+    #[inline]
+    pub(crate) fn parse_with(descriptor: &'a [u8], mut visit: impl FnMut(FieldType<'a>)) -> Result<Self> {
         let fail = |rest: &[u8], expected| Error::expected(descriptor.len() - rest.len(), expected);
         let [b'(', all @ ..] = descriptor else { return Err(fail(descriptor, "'(' in a method descriptor")) };
         let (mut rest, mut count, mut slots) = (all, 0, 0);
@@ -191,6 +212,7 @@ impl<'a> MethodDescriptor<'a> {
                 break result;
             }
             let (parameter, after) = FieldType::split(rest).ok_or_else(|| fail(rest, "a parameter type or ')'"))?;
+            visit(parameter);
             (rest, count, slots) = (after, count + 1, slots + usize::from(parameter.slots()));
         };
         let return_type = match result {

@@ -124,3 +124,11 @@ impl fmt::Debug for Error {
 }
 
 impl core::error::Error for Error {}
+
+/// Makes an error of the kind `InvalidData`.
+#[cfg(feature = "std")]
+impl From<Error> for std::io::Error {
+    fn from(error: Error) -> Self {
+        Self::new(std::io::ErrorKind::InvalidData, error)
+    }
+}

@@ -9,6 +9,27 @@ macro_rules! flags {
                 $(#[doc = concat!("`ACC_", stringify!($flag), "`.")] const $flag = $bit;)*
             }
         }
+
+        impl crate::build::Encode for $name {
+            #[inline]
+            fn encode(&self, out: &mut alloc::vec::Vec<u8>) -> crate::Result<()> {
+                self.bits().encode(out)
+            }
+        }
+
+        #[cfg(feature = "serde")]
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_u16(self.bits())
+            }
+        }
+
+        #[cfg(feature = "serde")]
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                u16::deserialize(deserializer).map(Self::from_bits_retain)
+            }
+        }
     )*};
 }
 

@@ -1,10 +1,14 @@
-//! Reads Java class files: borrowed, lazy and without panics.
+#![doc = include_str!("../README.md")]
 #![no_std]
 #![forbid(unsafe_code)]
+#![warn(missing_docs)]
 
 extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
 
 pub mod attribute;
+pub mod build;
 pub mod bytecode;
 mod class;
 mod code;
@@ -15,6 +19,7 @@ mod format;
 pub mod mutf8;
 mod pool;
 mod reader;
+pub mod signature;
 
 pub use attribute::{Attribute, AttributeKind, AttributeValue, Attributes};
 pub use bytecode::{Bci, Instruction, Opcode};

@@ -111,11 +111,28 @@ pub fn to_str_lossy(bytes: &[u8]) -> Cow<'_, str> {
 /// assert!(mutf8::is_valid(b"\xc0\x80", false) && !mutf8::is_valid(b"\0", false));
 /// assert!(mutf8::is_valid(b"\xc1\x81", true) && !mutf8::is_valid(b"\xc1\x81", false));
 /// ```
-pub fn is_valid(mut bytes: &[u8], overlong: bool) -> bool {
-    // No early exit, so that the compiler vectorises the usual case: every byte from 1 to 127.
-    if bytes.iter().fold(0, |high, &byte| high | byte | byte.wrapping_sub(1)) < 0x80 {
-        return true;
-    }
+#[inline]
+pub fn is_valid(bytes: &[u8], overlong: bool) -> bool {
+    is_plain(bytes) || is_well_formed(bytes, overlong)
+}
+
+/// Whether every byte is from 1 to 127, as in nearly all text. It reads words, of which the last two may overlap.
+#[inline]
+fn is_plain(bytes: &[u8]) -> bool {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    let test = |word: u64| word | word.wrapping_sub(ONES);
+    let high = if let Some(&last) = bytes.last_chunk() {
+        let words = bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word));
+        words.fold(test(u64::from_ne_bytes(last)), |high, word| high | test(word))
+    } else if let (Some(&first), Some(&last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        test(u64::from(u32::from_ne_bytes(first)) << 32 | u64::from(u32::from_ne_bytes(last)))
+    } else {
+        bytes.iter().fold(0, |high, &byte| high | byte | byte.wrapping_sub(1)).into()
+    };
+    high & ONES << 7 == 0
+}
+
+fn is_well_formed(mut bytes: &[u8], overlong: bool) -> bool {
     while let Some((unit, rest)) = split(bytes) {
         let shortest = match unit {
             Some(1..=0x7F) => 1,

@@ -1,6 +1,6 @@
 //! The constant pool (JVMS 4.4): one offset per constant, with everything else decoded on demand.
 
-use alloc::{boxed::Box, vec};
+use alloc::{borrow::Cow, vec};
 use core::fmt;
 
 use crate::{Error, ErrorKind, Result, reader::Reader};
@@ -8,6 +8,7 @@ use crate::{Error, ErrorKind, Result, reader::Reader};
 /// An index into the constant pool. Zero stands for "none" where the format allows that.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct CpIndex(pub u16);
 
 impl CpIndex {
@@ -47,6 +48,7 @@ macro_rules! tags {
         /// The kind of a constant.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[repr(u8)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
         pub enum Tag { $(#[doc = concat!("`CONSTANT_", stringify!($name), "`.")] $name = $tag,)* }
 
         impl Tag {
@@ -54,6 +56,13 @@ macro_rules! tags {
             #[inline]
             pub const fn from_byte(byte: u8) -> Option<Self> {
                 match byte { $($tag => Some(Self::$name),)* _ => None }
+            }
+        }
+
+        impl Constant<'_> {
+            /// The kind of this constant.
+            pub const fn tag(&self) -> Tag {
+                match self { $(Self::$name { .. } => Tag::$name,)* }
             }
         }
 
@@ -72,9 +81,16 @@ tags! {
     MethodType = 16, 3; Dynamic = 17, 5; InvokeDynamic = 18, 5; Module = 19, 3; Package = 20, 3;
 }
 
+/// The bytes of the constant whose tag is at `offset`.
+pub(crate) fn entry_at(file: &[u8], offset: usize) -> &[u8] {
+    let text = if file[offset] == Tag::Utf8 as u8 { crate::reader::be16(file, offset + 1) } else { 0 };
+    &file[offset..][..usize::from(SIZES[usize::from(file[offset])]) + usize::from(text)]
+}
+
 /// What a method handle constant does with its member (JVMS 5.4.3.5).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum ReferenceKind {
     /// Reads an instance field.
     GetField = 1,
@@ -109,6 +125,7 @@ impl ReferenceKind {
 /// One constant, with its references to other constants left as indices.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs, reason = "the fields are described with their variants")]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Constant<'a> {
     /// Text in modified UTF-8; see [`mutf8`](crate::mutf8).
     Utf8(&'a [u8]),
@@ -189,7 +206,7 @@ pub struct ConstantPool<'a> {
     /// The whole class file.
     file: &'a [u8],
     /// The offset of each constant's tag. An unusable index has offset 0, where the magic number reads as no tag.
-    offsets: Box<[u32]>,
+    offsets: Cow<'a, [u32]>,
 }
 
 impl<'a> ConstantPool<'a> {
@@ -201,7 +218,7 @@ impl<'a> ConstantPool<'a> {
             return Err(Error::expected(at - 2, "a constant pool count of at least 1"));
         }
         // A constant takes at least three bytes, so a false count cannot cost more memory than the file does.
-        let mut offsets = vec![0; count.min(file.len() / 3)].into_boxed_slice();
+        let mut offsets = vec![0; count.min(file.len() / 3)];
         let (mut index, mut last) = (1, at);
         while let Some(slot) = offsets.get_mut(index) {
             let Some(&[tag, high, low]) = file.get(at..at + 3) else {
@@ -228,7 +245,16 @@ impl<'a> ConstantPool<'a> {
             return Err(Error::expected(last, "room in the pool for both halves of a long or double"));
         }
         *reader = Reader::at(file, at);
-        Ok(Self { file, offsets })
+        Ok(Self { file, offsets: offsets.into() })
+    }
+
+    /// A pool whose `offsets` lead to whole constants in `file`, with at least two bytes after the last.
+    pub(crate) fn borrowed(file: &'a [u8], offsets: &'a [u32]) -> Self {
+        Self { file, offsets: offsets.into() }
+    }
+
+    pub(crate) fn offsets(&self) -> &[u32] {
+        &self.offsets
     }
 
     #[inline]
@@ -265,7 +291,7 @@ impl<'a> ConstantPool<'a> {
         (1..self.count()).map(CpIndex).filter_map(|index| Some((index, self.tag(index)?)))
     }
 
-    /// A constant's tag byte and the four bytes after it. At least six bytes follow the pool, so they exist.
+    /// A constant's tag byte and the four bytes after it. At least two bytes follow the pool, so they exist.
     #[inline]
     fn head(&self, index: CpIndex) -> (u8, u16, u16) {
         let at = self.offset(index);

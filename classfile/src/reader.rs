@@ -144,7 +144,15 @@ macro_rules! record {
     ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $ty:ty = $make:expr,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
         pub struct $name { $($(#[$field_doc])* pub $field: $ty,)* }
+
+        impl $crate::build::Encode for $name {
+            fn encode(&self, out: &mut alloc::vec::Vec<u8>) -> $crate::Result<()> {
+                $(self.$field.encode(out)?;)*
+                Ok(())
+            }
+        }
 
         impl $crate::Record for $name {
             const SIZE: usize = 2 * [$(stringify!($field)),*].len();

@@ -33,25 +33,28 @@ impl Checker {
         self.boundaries.resize(code.bytes.len() + 1, false);
         (self.passed, self.is_reachable, self.next_event) = (0, true, Bci(0));
 
-        let mut instructions = code.instructions();
-        while usize::from(instructions.position()) < code.bytes.len() {
-            let at = instructions.position();
-            self.boundaries[usize::from(at)] = true;
-            let mut advance = || {
-                if at >= self.next_event {
-                    self.arrive(machine, at)?;
-                }
-                match instructions.next() {
-                    Some(decoded) => machine.step(self, at, decoded?.1),
-                    None => Ok(()),
-                }
-            };
-            advance().inspect_err(|_| machine.at = Some(at))?;
-        }
+        let mut at = Bci(0);
+        self.walk(machine, code, &mut at).inspect_err(|_| machine.at = Some(at))?;
         self.boundaries[code.bytes.len()] = true;
         ensure(self.passed == self.map.frames.len(), "StackMapTable error: bad offset")?;
         ensure(!self.is_reachable, "Control flow falls through code end")?;
         self.check_offsets(machine, code)
+    }
+
+    /// Checks each instruction, keeping `at` at its offset.
+    #[inline(always)]
+    fn walk(&mut self, machine: &mut Machine<'_>, code: &Code<'_>, at: &mut Bci) -> Result<()> {
+        let mut instructions = code.instructions();
+        while usize::from(*at) < code.bytes.len() {
+            self.boundaries[usize::from(*at)] = true;
+            if *at >= self.next_event {
+                self.arrive(machine, *at)?;
+            }
+            let Some(decoded) = instructions.next() else { break };
+            machine.step(self, *at, decoded?.1)?;
+            *at = instructions.position();
+        }
+        Ok(())
     }
 
     /// Takes up the frame that is declared at `at`, if there is one, and checks the handlers against the locals.

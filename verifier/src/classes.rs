@@ -100,8 +100,9 @@ impl Hierarchy for Classes<'_> {
             self.entries[id.0 as usize] = entry;
         }
         let name = class.name().unwrap_or_default();
-        let mut entry = Entry::new(name, class.flags().contains(ClassFlags::INTERFACE), class.bytes().to_vec().into());
-        entry.superclass = class.super_name().unwrap_or_default().map(|parent| self.load(parent)).transpose()?;
+        let superclass = class.super_name().unwrap_or_default().map(|parent| self.load(parent)).transpose()?;
+        let is_interface = class.flags().contains(ClassFlags::INTERFACE);
+        let entry = Entry { superclass, ..Entry::new(name, is_interface, class.bytes().to_vec().into()) };
         let Ok(id) = self.load(name) else { return Ok(self.add(entry)) };
         if std::iter::successors(entry.superclass, |&class| self.superclass(class)).any(|class| class == id) {
             return Err(Missing(name.to_vec()));

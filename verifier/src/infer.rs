@@ -61,6 +61,15 @@ impl Inferrer {
         Ok(())
     }
 
+    /// Whether a branch or an exception can lead to the instruction at `bci`.
+    pub(crate) fn is_target(&self, bci: Bci) -> bool {
+        self.marks[usize::from(bci)] & TARGET != 0
+    }
+
+    pub(crate) fn has_subroutines(&self) -> bool {
+        !self.calls.is_empty()
+    }
+
     /// Checks the operands of every instruction, and divides the code into blocks.
     fn survey(&mut self, machine: &mut Machine<'_>, code: &Code<'_>) -> Result<()> {
         self.marks.clear();

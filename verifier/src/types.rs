@@ -3,7 +3,11 @@
 //! Types are compared by name first. A class is loaded only when its place in the hierarchy decides the answer, and
 //! in the same order as on HotSpot.
 
-use std::{borrow::Cow, collections::hash_map::Entry, fmt::Display};
+use std::{
+    borrow::Cow,
+    collections::{BTreeSet, hash_map::Entry},
+    fmt::Display,
+};
 
 use classfile::{ClassFile, FieldType, bytecode::ArrayKind, mutf8::to_str_lossy};
 use foldhash::{HashMap, HashMapExt};
@@ -64,6 +68,8 @@ pub(crate) struct Types<'a> {
     by_class: HashMap<ClassId, Type>,
     /// This class and its superclasses, once the hierarchy has been entered.
     ancestry: Vec<ClassId>,
+    /// The classes that could not be loaded, if verification goes on without them.
+    pub(crate) missing: Option<BTreeSet<String>>,
 }
 
 impl<'a> Types<'a> {
@@ -81,6 +87,7 @@ impl<'a> Types<'a> {
             by_text: HashMap::with_capacity(capacity),
             by_class: HashMap::new(),
             ancestry: Vec::new(),
+            missing: None,
         };
         for name in WELL_KNOWN {
             types.named(name)?;
@@ -228,18 +235,28 @@ impl<'a> Types<'a> {
         let (element, excess) = (to.with_dimensions(0), from.dimensions() as i32 - to.dimensions() as i32);
         match excess {
             1.. => Ok(matches!(element, Type::OBJECT | Type::CLONEABLE | Type::SERIALIZABLE)),
-            0 if from.name().is_some() => self.is_subclass(from.with_dimensions(0), element, true),
+            0 if from.name().is_some() => {
+                self.is_subclass(from.with_dimensions(0), element).or_else(|fault| self.assume(fault, true))
+            }
             _ => Ok(false),
         }
     }
 
-    /// With `lenient`, any class passes for any interface, which a call then checks (JVMS 4.10.1.2).
-    fn is_subclass(&mut self, from: Type, to: Type, lenient: bool) -> Result<bool> {
+    /// Gives `answer` to a question about a missing class, if verification goes on without such classes.
+    #[cold]
+    fn assume<T>(&mut self, fault: Fault, answer: T) -> Result<T> {
+        let (Some(missing), ErrorKind::Missing(name)) = (&mut self.missing, &*fault) else { return Err(fault) };
+        missing.insert(name.clone());
+        self.budget.spend(64 + name.len()).map(|()| answer)
+    }
+
+    /// Any class passes for any interface, which a call then checks (JVMS 4.10.1.2).
+    fn is_subclass(&mut self, from: Type, to: Type) -> Result<bool> {
         if from == to || to == Type::OBJECT {
             return Ok(true);
         }
         let to = self.load(to)?;
-        if lenient && self.hierarchy.is_interface(to) {
+        if self.hierarchy.is_interface(to) {
             return Ok(true);
         }
         if from == Type::OBJECT {
@@ -313,7 +330,7 @@ impl<'a> Types<'a> {
 
     /// Whether `ty` names a superclass of this class.
     pub(crate) fn is_superclass(&mut self, ty: Type) -> Result<bool> {
-        Ok(self.superclass_named(ty)?.is_some())
+        self.superclass_named(ty).map(|position| position.is_some()).or_else(|fault| self.assume(fault, true))
     }
 
     /// Whether a member of `owner` is protected, and inherited by this class from another package (JVMS 4.10.1.8).
@@ -321,7 +338,9 @@ impl<'a> Types<'a> {
         if self.mode == Mode::Compute {
             return Ok(false);
         }
-        let Some(position) = self.superclass_named(owner)? else { return Ok(false) };
+        let Some(position) = self.superclass_named(owner).or_else(|fault| self.assume(fault, None))? else {
+            return Ok(false);
+        };
         let (hierarchy, inherited) = (&*self.hierarchy, &self.ancestry[position..]);
         self.budget.spend((64 + name.len() + descriptor.len()) * inherited.len())?;
         let declaration =

@@ -11,6 +11,7 @@ pub const MAX_ANNOTATION_DEPTH: usize = 256;
 
 /// One annotation.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Annotation {
     /// The `Utf8` constant of the annotation interface's descriptor.
     pub descriptor: CpIndex,
@@ -20,6 +21,7 @@ pub struct Annotation {
 
 /// The value of an annotation's element.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum ElementValue {
     /// A primitive value or a string.
     Constant {
@@ -45,6 +47,7 @@ pub enum ElementValue {
 
 /// An annotation on a use of a type.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct TypeAnnotation {
     /// The `target_type` byte of JVMS table 4.7.20-A to C, which says more exactly what `target` is.
     pub target_type: u8,
@@ -58,6 +61,7 @@ pub struct TypeAnnotation {
 
 /// The place of an annotated type (JVMS 4.7.20.1).
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum TypeTarget {
     /// The type parameter at this position.
     TypeParameter(u8),

@@ -7,6 +7,7 @@ use crate::{
 
 /// The type of a local or stack entry in a frame. A `long` or `double` is one entry, though it takes two slots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum VerificationType {
     /// Unusable.
     Top,

@@ -5,6 +5,7 @@ use crate::CpIndex;
 
 /// The type of a value on the operand stack or in a local. The order is that of the typed opcodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Kind {
     /// `int`, and the smaller types that are computed as one.
     Int,
@@ -28,6 +29,7 @@ impl Kind {
 
 /// The element type of an array. The order is that of the typed opcodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum ArrayKind {
     /// `int`.
     Int,
@@ -75,6 +77,7 @@ impl ArrayKind {
 
 /// An arithmetic operation on two values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum BinaryOp {
     /// `+`.
     Add,
@@ -110,6 +113,7 @@ impl BinaryOp {
 
 /// The comparison of a conditional branch. The order is that of the opcodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Condition {
     /// `==`.
     Eq,
@@ -136,6 +140,7 @@ impl Condition {
 /// One instruction. Locals are slot numbers, and branch targets are absolute.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs, reason = "a variant with no description is the instruction of that name in JVMS 6.5")]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub enum Instruction<'a> {
     Nop,
     AconstNull,

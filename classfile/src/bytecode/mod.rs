@@ -15,6 +15,7 @@ use crate::{Error, ErrorKind, Result};
 /// An offset into a method's bytecode.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Bci(pub u16);
 
 impl From<Bci> for usize {

@@ -89,3 +89,11 @@ impl fmt::Debug for Switch<'_> {
         f.debug_map().entries(self.cases()).entry(&format_args!("default"), &self.default).finish()
     }
 }
+
+/// Writes the default target, and a list of each key with its target.
+#[cfg(feature = "serde")]
+impl serde::Serialize for Switch<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.default, self.cases().collect::<alloc::vec::Vec<_>>()).serialize(serializer)
+    }
+}

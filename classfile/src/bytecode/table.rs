@@ -59,6 +59,7 @@ macro_rules! opcodes {
         /// ```
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[repr(u8)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
         pub enum Opcode {
             $(#[doc = concat!("`", $text, "`.")] $name = $byte,)*
             $(#[doc = concat!("`", $v_text, "`.")] $v_name = $v_byte,)*

@@ -20,6 +20,7 @@ impl Seen {
 
 impl<'a> Checker<'_, 'a> {
     /// The attribute's kind, or `None` if this version of class file gives it no meaning.
+    #[inline]
     pub(super) fn kind(&self, attribute: &Attribute<'a>) -> Result<Option<K>> {
         let Ok(kind) = attribute.kind(self.pool) else {
             let (at, index) = (attribute.offset as usize - 6, attribute.name_index.0);

@@ -52,27 +52,34 @@ impl<'a> Checker<'_, 'a> {
         found & banned == 0 && if old { !first.is_ascii_digit() } else { previous != SLASH }
     }
 
-    fn is_legal_type(&self, mut field_type: FieldType<'_>) -> bool {
-        if let FieldType::Array(descriptor) = field_type {
-            let dimensions = descriptor.iter().take_while(|&&byte| byte == b'[').count();
-            field_type = FieldType::split(&descriptor[dimensions..]).map_or(field_type, |(element, _)| element);
+    #[inline]
+    fn is_legal_type(&self, field_type: FieldType<'_>) -> bool {
+        match field_type {
+            FieldType::Object(name) => self.is_name(name, 0),
+            FieldType::Array([array @ .., b';']) => {
+                self.is_name(array.splitn(2, |&byte| byte == b'L').nth(1).unwrap_or_default(), 0)
+            }
+            _ => true,
         }
-        field_type.class_name().is_none_or(|name| self.is_name(name, 0))
     }
 
+    #[inline(never)]
     fn is_legal(&self, text: &[u8], role: Role) -> bool {
         match role {
             Role::ClassName if !text.starts_with(b"[") => self.is_name(text, 0),
             Role::FieldName => self.is_name(text, SLASH),
             Role::MethodName => matches!(text, b"<init>" | b"<clinit>") || self.is_name(text, SLASH | ANGLE),
             Role::ClassName | Role::FieldDescriptor => FieldType::parse(text).is_ok_and(|ty| self.is_legal_type(ty)),
-            Role::MethodDescriptor => MethodDescriptor::parse(text).is_ok_and(|descriptor| {
-                descriptor.parameters().chain(descriptor.return_type()).all(|ty| self.is_legal_type(ty))
-            }),
+            Role::MethodDescriptor => {
+                let mut legal = true;
+                let descriptor = MethodDescriptor::parse_with(text, |ty| legal &= self.is_legal_type(ty));
+                legal && descriptor.is_ok_and(|it| it.return_type().is_none_or(|ty| self.is_legal_type(ty)))
+            }
         }
     }
 
     /// Returns the `Utf8` constant at `index` if it is legal in `role`. `owner` is the name that a descriptor goes with.
+    #[inline]
     pub(super) fn legal(&mut self, index: CpIndex, role: Role, owner: &[u8], at: usize) -> Result<&'a [u8]> {
         let Ok(found) = self.pool.utf8(index) else {
             return Err(self.fail(at, format_args!("Invalid constant pool index {}", index.0)));
