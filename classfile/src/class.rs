@@ -13,6 +13,8 @@ use crate::{
 pub(crate) const MAGIC: u32 = 0xCAFE_BABE;
 
 /// The version of a class file. Java *n* has major version 44 + *n*.
+#[doc = example!(r##"assert_eq!(Version::java(21).to_string(), "65.0");
+assert!(class.version() < Version::java(21));"##)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Version {
@@ -39,6 +41,17 @@ impl fmt::Display for Version {
 ///
 /// [`parse`](Self::parse) finds the constants and checks that every member and attribute lies within the file, with
 /// one allocation. All else is decoded when asked for.
+#[doc = example!(r##"let class = ClassFile::parse(&bytes)?;
+class.check_format(&FormatOptions::default())?;
+assert_eq!(class.version(), Version::java(17));
+assert!(class.flags().contains(ClassFlags::PUBLIC));
+assert_eq!(class.name()?, b"sample/Sample");
+assert_eq!(class.super_name()?.unwrap(), b"java/lang/Object");
+assert_eq!(class.pool().class_name(class.interfaces().get(0).unwrap())?, b"java/lang/Runnable");
+assert_eq!((class.fields().len(), class.methods().len()), (2, 5));
+assert_eq!(class.source_file()?.unwrap(), b"Sample.java");
+assert_eq!(class.permitted_subclasses()?.unwrap().len(), 1);
+assert_eq!((class.nest_host()?, class.nest_members()?.len()), (None, 5));"##)]
 #[derive(Clone)]
 pub struct ClassFile<'a> {
     pool: ConstantPool<'a>,
@@ -189,6 +202,11 @@ impl fmt::Debug for ClassFile<'_> {
 }
 
 /// A field or a method, according to the type of its flags.
+#[doc = example!(r##"let field = class.find_field(b"names", b"Ljava/util/List;").unwrap();
+assert_eq!(class.field_at(field.offset())?.name(pool)?, b"names");
+let method = class.methods().find(|method| method.flags.contains(MethodFlags::STATIC)).unwrap();
+assert_eq!((method.name(pool)?, method.descriptor(pool)?), (&b"pick"[..], &b"(I)I"[..]));
+assert_eq!(method.code(pool)?.unwrap().max_locals, 1);"##)]
 #[derive(Clone, Copy, Debug)]
 pub struct Member<'a, F> {
     /// The access flags, exactly as stored.

@@ -9,6 +9,9 @@ use crate::{
 
 record! {
     /// An entry of a method's exception table.
+    #[doc = example!(r##"let entry = run.code(pool)?.unwrap().exception_table().get(0).unwrap();
+assert!(entry.covers(Bci(7)) && !entry.covers(entry.end));
+assert_eq!(pool.class_name(entry.catch_type.unwrap())?, b"java/lang/RuntimeException");"##)]
     ExceptionHandler {
         /// The first instruction covered.
         start: Bci = Bci,
@@ -30,6 +33,10 @@ impl ExceptionHandler {
 }
 
 /// The body of a method.
+#[doc = example!(r##"let code = pick.code(pool)?.unwrap();
+assert_eq!(code.instructions().next(), Some(Ok((Bci(0), Instruction::Load(Kind::Int, 0)))));
+assert!(code.exception_table().is_empty());
+assert_eq!((code.line_numbers(pool).count(), code.line_at(pool, Bci(30))), (5, Some(16)));"##)]
 #[derive(Clone, Copy, Debug)]
 pub struct Code<'a> {
     /// The greatest depth of the operand stack, in slots.

@@ -248,6 +248,7 @@ impl<'a> MethodDescriptor<'a> {
 }
 
 /// The iterator of [`MethodDescriptor::parameters`].
+#[doc = example!(r##"assert_eq!(MethodDescriptor::parse(b"(ZJ)V")?.parameters().last(), Some(FieldType::Long));"##)]
 #[derive(Clone, Debug)]
 pub struct Parameters<'a> {
     rest: &'a [u8],

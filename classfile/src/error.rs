@@ -20,6 +20,8 @@ pub type Result<T, E = Error> = core::result::Result<T, E>;
 pub struct Error(Box<(usize, ErrorKind)>);
 
 /// The cause of an [`Error`].
+#[doc = example!(r##"let error = ClassFile::parse(b"PK\x03\x04").unwrap_err();
+assert_eq!(*error.kind(), ErrorKind::BadMagic(0x504b_0304));"##)]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {

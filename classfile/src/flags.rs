@@ -4,6 +4,11 @@ macro_rules! flags {
     ($($(#[$doc:meta])* $name:ident { $($flag:ident = $bit:literal),* })*) => {$(
         bitflags::bitflags! {
             $(#[$doc])*
+            ///
+            /// ```
+            #[doc = concat!("let flags = rjvm_classfile::", stringify!($name), "::from_bits_retain(0x1000);")]
+            #[doc = concat!("assert_eq!(flags, rjvm_classfile::", stringify!($name), "::SYNTHETIC);")]
+            /// ```
             #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
             pub struct $name: u16 {
                 $(#[doc = concat!("`ACC_", stringify!($flag), "`.")] const $flag = $bit;)*

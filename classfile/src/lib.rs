@@ -7,6 +7,9 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+#[macro_use]
+mod example;
+
 pub mod attribute;
 pub mod build;
 pub mod bytecode;

@@ -6,6 +6,8 @@ use core::fmt;
 use crate::{Error, ErrorKind, Result, reader::Reader};
 
 /// An index into the constant pool. Zero stands for "none" where the format allows that.
+#[doc = example!(r##"assert_eq!(CpIndex(7).to_string(), "#7");
+assert_eq!(CpIndex(0).nonzero(), None);"##)]
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -46,6 +48,8 @@ impl fmt::Debug for CpIndex {
 macro_rules! tags {
     ($($name:ident = $tag:literal, $size:literal;)*) => {
         /// The kind of a constant.
+        #[doc = example!(r##"assert_eq!(pool.tag(class.this_class()), Some(Tag::Class));
+assert_eq!(Tag::from_byte(1), Some(Constant::Utf8(b"").tag()));"##)]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[repr(u8)]
         #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -88,6 +92,9 @@ pub(crate) fn entry_at(file: &[u8], offset: usize) -> &[u8] {
 }
 
 /// What a method handle constant does with its member (JVMS 5.4.3.5).
+#[doc = example!(r##"let (kind, member) = pool.method_handle(class.bootstrap_methods()?.next().unwrap().method)?;
+assert_eq!(Some(kind), ReferenceKind::from_byte(6));
+assert_eq!((kind, pool.member_ref(member)?.name), (ReferenceKind::InvokeStatic, &b"metafactory"[..]));"##)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -123,6 +130,8 @@ impl ReferenceKind {
 }
 
 /// One constant, with its references to other constants left as indices.
+#[doc = example!(r##"let Constant::Class(name) = pool.get(class.this_class())? else { panic!("not a class") };
+assert_eq!(pool.get(name)?, Constant::Utf8(b"sample/Sample"));"##)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs, reason = "the fields are described with their variants")]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
@@ -164,6 +173,8 @@ pub enum Constant<'a> {
 }
 
 /// A `NameAndType` constant with its text looked up.
+#[doc = example!(r##"let (index, _) = pool.tags().find(|&(_, tag)| tag == Tag::NameAndType).unwrap();
+assert_eq!(pool.name_and_type(index)?, NameAndType { name: b"<init>", descriptor: b"()V" });"##)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NameAndType<'a> {
     /// The member's name.
@@ -173,6 +184,9 @@ pub struct NameAndType<'a> {
 }
 
 /// A `Fieldref`, `Methodref` or `InterfaceMethodref` with its text looked up.
+#[doc = example!(r##"let (call, _) = decode(pick.code(pool)?.unwrap().bytes, Bci(38))?;
+let callee = pool.member_ref(call.constant().unwrap())?;
+assert_eq!([callee.class, callee.name, callee.descriptor].join(&b' '), b"java/lang/Math abs (I)I");"##)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MemberRef<'a> {
     /// Which of the three it is.
@@ -188,6 +202,9 @@ pub struct MemberRef<'a> {
 }
 
 /// A `Dynamic` or `InvokeDynamic` constant with its text looked up.
+#[doc = example!(r##"let (index, _) = pool.tags().find(|&(_, tag)| tag == Tag::InvokeDynamic).unwrap();
+let site = pool.dynamic(index)?;
+assert_eq!((site.bootstrap, site.name), (0, &b"run"[..]));"##)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct DynamicRef<'a> {
     /// Which of the two it is.
@@ -201,6 +218,11 @@ pub struct DynamicRef<'a> {
 }
 
 /// The constants of one class. Every accessor checks the index and the tag.
+#[doc = example!(r##"let pool = class.pool();
+let strings = pool.tags().filter(|&(_, tag)| tag == Tag::String).map(|(index, _)| pool.string(index));
+assert_eq!(strings.collect::<Result<Vec<_>>>()?, [&b"some"[..], b"later"]);
+assert_eq!(pool.utf8(CpIndex(1)).unwrap_err().to_string(), "byte 0xa: constant #1 is Methodref, expected Utf8");
+assert_eq!((pool.offset(CpIndex(1)), pool.tag(CpIndex(pool.count()))), (10, None));"##)]
 #[derive(Clone)]
 pub struct ConstantPool<'a> {
     /// The whole class file.

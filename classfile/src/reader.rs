@@ -124,6 +124,7 @@ pub(crate) fn be16(bytes: &[u8], at: usize) -> u16 {
 }
 
 /// An entry of fixed size in a [`Table`].
+#[doc = example!(r##"assert_eq!(LineNumber::decode(&[0, 4, 0, 9]), LineNumber { start: Bci(4), line: 9 });"##)]
 pub trait Record: Copy {
     /// Its size in bytes.
     const SIZE: usize;
@@ -167,6 +168,9 @@ macro_rules! record {
 pub(crate) use record;
 
 /// A borrowed array of fixed-size records, decoded on demand. It is its own iterator; clone it to go twice.
+#[doc = example!(r##"let interfaces = class.interfaces();
+assert_eq!((interfaces.len(), interfaces.as_bytes().len()), (1, 2));
+assert_eq!(interfaces.get(0), interfaces.clone().next());"##)]
 #[derive(Clone)]
 pub struct Table<'a, T> {
     bytes: &'a [u8],
@@ -236,6 +240,9 @@ pub trait Item<'a>: Sized {
 }
 
 /// An iterator over entries of variable size, whose bounds have been checked.
+#[doc = example!(r##"let methods = class.methods();
+assert!(!methods.is_empty());
+assert_eq!(methods.filter(|method| method.flags.contains(MethodFlags::SYNTHETIC)).count(), 1);"##)]
 #[derive(Clone)]
 pub struct List<'a, T> {
     reader: Reader<'a>,

@@ -10,6 +10,9 @@ use crate::{Bci, CpIndex, Error, ErrorKind, Result, reader::Reader};
 pub const MAX_ANNOTATION_DEPTH: usize = 256;
 
 /// One annotation.
+#[doc = example!(r##"let note = &class.attributes().annotations(pool)?[0];
+assert_eq!(pool.utf8(note.descriptor)?, b"Lsample/Sample$Note;");
+assert_eq!(pool.utf8(note.elements[0].0)?, b"text");"##)]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Annotation {
@@ -20,6 +23,9 @@ pub struct Annotation {
 }
 
 /// The value of an annotation's element.
+#[doc = example!(r##"let (_, ElementValue::Array(tags)) = &class.attributes().annotations(pool)?[0].elements[1] else { panic!() };
+let ElementValue::Constant { tag: b'I', value } = tags[1] else { panic!() };
+assert_eq!(pool.get(value)?, Constant::Integer(2));"##)]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum ElementValue {
@@ -46,6 +52,10 @@ pub enum ElementValue {
 }
 
 /// An annotation on a use of a type.
+#[doc = example!(r##"let field = class.find_field(b"names", b"Ljava/util/List;").unwrap(); // List<@Checked String>
+let attribute = field.attributes.get(pool, AttributeKind::RuntimeInvisibleTypeAnnotations).unwrap();
+let AttributeValue::RuntimeInvisibleTypeAnnotations(list) = attribute.decode(pool)? else { panic!() };
+assert_eq!((&list[0].target, &list[0].path[..]), (&TypeTarget::Empty, &[(3, 0)][..]));"##)]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct TypeAnnotation {
@@ -60,6 +70,8 @@ pub struct TypeAnnotation {
 }
 
 /// The place of an annotated type (JVMS 4.7.20.1).
+///
+/// [`TypeAnnotation`] has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum TypeTarget {

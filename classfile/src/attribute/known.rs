@@ -43,6 +43,9 @@ macro_rules! attributes {
         }
 
         /// The decoded contents of an attribute; see [`Attribute::decode`].
+        #[doc = example!(r##"let attribute = class.attributes().get(pool, AttributeKind::SourceFile).unwrap();
+let AttributeValue::SourceFile(name) = attribute.decode(pool)? else { panic!() };
+assert_eq!(pool.utf8(name)?, b"Sample.java");"##)]
         #[derive(Clone, Debug)]
         #[non_exhaustive]
         pub enum AttributeValue<'a> {

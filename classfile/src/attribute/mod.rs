@@ -19,6 +19,9 @@ use crate::{
 };
 
 /// One attribute, not yet decoded.
+#[doc = example!(r##"let attribute = pick.attributes.iter().next().unwrap();
+assert_eq!((attribute.name(pool)?, attribute.kind(pool)?), (&b"Code"[..], Some(AttributeKind::Code)));
+assert_eq!(attribute.code()?.bytes.len(), 42);"##)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Attribute<'a> {
     /// The `Utf8` constant of the attribute's name.
@@ -70,6 +73,11 @@ impl<'a> Item<'a> for Attribute<'a> {
 }
 
 /// The attributes of a class, member, method body or record component.
+#[doc = example!(r##"assert!(class.attributes().find(pool, b"SourceFile").is_some());
+assert!(class.attributes().signature(pool)?.unwrap().starts_with(b"<T:"));
+assert_eq!(pool.class_name(pick.attributes.exceptions(pool)?.next().unwrap())?, b"java/io/IOException");
+let limit = class.find_field(b"LIMIT", b"J").unwrap().attributes.constant_value(pool)?;
+assert_eq!(pool.get(limit.unwrap())?, Constant::Long(1 << 40));"##)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Attributes<'a> {
     /// The count and the attributes, or nothing.

@@ -6,6 +6,13 @@ use crate::{
 };
 
 /// A module declaration.
+#[doc = example!(r##"let info = open("module-info.class")?;
+let (pool, attribute) = (info.pool(), info.attributes().get(info.pool(), AttributeKind::Module).unwrap());
+let AttributeValue::Module(mut module) = attribute.decode(pool)? else { panic!() };
+assert_eq!(pool.module_name(module.name)?, b"sample");
+assert!(module.requires.get(1).unwrap().flags.contains(ModuleFlags::TRANSITIVE));
+assert_eq!(pool.package_name(module.exports.next().unwrap().package)?, b"sample");
+assert_eq!(pool.class_name(module.provides.next().unwrap().service)?, b"java/lang/Runnable");"##)]
 #[derive(Clone, Debug)]
 pub struct Module<'a> {
     /// The `Module` constant of this module.
@@ -45,6 +52,8 @@ impl<'a> Module<'a> {
 
 record! {
     /// A `requires` directive.
+    ///
+    /// [`Module`] has an example.
     Requires {
         /// The `Module` constant of the dependency.
         module: CpIndex = CpIndex,
@@ -56,6 +65,8 @@ record! {
 }
 
 /// An `exports` or `opens` directive.
+///
+/// [`Module`] has an example.
 #[derive(Clone, Debug)]
 pub struct PackageAccess<'a> {
     /// The `Package` constant.
@@ -75,6 +86,8 @@ impl<'a> Item<'a> for PackageAccess<'a> {
 }
 
 /// A `provides` directive.
+///
+/// [`Module`] has an example.
 #[derive(Clone, Debug)]
 pub struct Provides<'a> {
     /// The `Class` constant of the service.

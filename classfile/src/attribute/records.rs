@@ -9,6 +9,8 @@ use crate::{
 
 record! {
     /// An entry of `LineNumberTable`.
+    #[doc = example!(r##"let second = pick.code(pool)?.unwrap().line_numbers(pool).nth(1);
+assert_eq!(second, Some(LineNumber { start: Bci(28), line: 16 }));"##)]
     LineNumber {
         /// The first instruction of the line.
         start: Bci = Bci,
@@ -19,6 +21,8 @@ record! {
 
 record! {
     /// An entry of `LocalVariableTable` or `LocalVariableTypeTable`.
+    #[doc = example!(r##"let variable = pick.code(pool)?.unwrap().local_variables(pool).next().unwrap();
+assert_eq!((variable.slot, pool.utf8(variable.name)?), (0, &b"key"[..]));"##)]
     LocalVariable {
         /// Where the variable's scope starts.
         start: Bci = Bci,
@@ -34,6 +38,8 @@ record! {
 }
 
 /// An entry of `BootstrapMethods`.
+#[doc = example!(r##"let lambda = class.bootstrap_methods()?.next().unwrap();
+assert_eq!(pool.method_type(lambda.arguments.get(0).unwrap())?, b"()V");"##)]
 #[derive(Clone, Debug)]
 pub struct BootstrapMethod<'a> {
     /// The `MethodHandle` constant to call.
@@ -51,6 +57,8 @@ impl<'a> Item<'a> for BootstrapMethod<'a> {
 
 record! {
     /// An entry of `InnerClasses`.
+    #[doc = example!(r##"let members = class.inner_classes()?.filter(|entry| entry.outer == Some(class.this_class()));
+assert_eq!(members.filter(|entry| entry.flags.contains(InnerClassFlags::ANNOTATION)).count(), 2);"##)]
     InnerClass {
         /// The `Class` constant of the nested class.
         inner: CpIndex = CpIndex,
@@ -65,6 +73,9 @@ record! {
 
 record! {
     /// The contents of `EnclosingMethod`.
+    #[doc = example!(r##"let local = open("Sample$Child$1Local.class")?;
+let enclosing = local.enclosing_method()?.unwrap();
+assert_eq!(local.pool().name_and_type(enclosing.method.unwrap())?.name, b"<init>");"##)]
     EnclosingMethod {
         /// The `Class` constant of the innermost enclosing class.
         class: CpIndex = CpIndex,
@@ -75,6 +86,8 @@ record! {
 
 record! {
     /// An entry of `MethodParameters`.
+    #[doc = example!(r##"let parameter = pick.attributes.method_parameters(pool)?.unwrap().next().unwrap();
+assert_eq!((pool.utf8(parameter.name.unwrap())?, parameter.flags), (&b"key"[..], ParameterFlags::empty()));"##)]
     MethodParameter {
         /// The `Utf8` constant of the name, if the parameter has one.
         name: Option<CpIndex> = CpIndex::optional,
@@ -84,6 +97,9 @@ record! {
 }
 
 /// An entry of `Record`.
+#[doc = example!(r##"let point = open("Sample$Point.class")?;
+let first = point.record_components()?.unwrap().next().unwrap();
+assert_eq!(point.pool().utf8(first.name)?, b"x");"##)]
 #[derive(Clone, Copy, Debug)]
 pub struct RecordComponent<'a> {
     /// The `Utf8` constant of the name.

@@ -6,6 +6,8 @@ use crate::{
 };
 
 /// The type of a local or stack entry in a frame. A `long` or `double` is one entry, though it takes two slots.
+///
+/// [`StackMapFrame`] has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum VerificationType {
@@ -49,6 +51,8 @@ impl<'a> Item<'a> for VerificationType {
 }
 
 /// How a frame's locals differ from those of the frame before it.
+///
+/// [`StackMapFrame`] has an example.
 #[derive(Clone, Debug)]
 pub enum FrameLocals<'a> {
     /// They are the same.
@@ -62,6 +66,10 @@ pub enum FrameLocals<'a> {
 }
 
 /// One frame of a `StackMapTable`.
+#[doc = example!(r##"let mut handler = run.code(pool)?.unwrap().attributes.stack_map(pool)?.next().unwrap()?;
+assert!(matches!(handler.locals, FrameLocals::Same));
+let Some(VerificationType::Object(caught)) = handler.stack.next() else { panic!() };
+assert_eq!(pool.class_name(caught)?, b"java/lang/RuntimeException");"##)]
 #[derive(Clone, Debug)]
 pub struct StackMapFrame<'a> {
     /// The instruction that it describes.
@@ -73,6 +81,9 @@ pub struct StackMapFrame<'a> {
 }
 
 /// An iterator over the frames of a `StackMapTable`. It ends after its first error.
+#[doc = example!(r##"let frames = pick.code(pool)?.unwrap().attributes.stack_map(pool)?;
+let offsets = frames.map(|frame| Ok(frame?.bci.0)).collect::<Result<Vec<_>>>()?;
+assert_eq!(offsets, [28, 31, 34, 37]);"##)]
 #[derive(Clone, Debug, Default)]
 pub struct StackMapFrames<'a> {
     reader: Reader<'a>,

@@ -4,6 +4,7 @@ use super::{Bci, Switch};
 use crate::CpIndex;
 
 /// The type of a value on the operand stack or in a local. The order is that of the typed opcodes.
+#[doc = example!(r##"assert_eq!((Kind::Reference.slots(), Kind::Double.slots()), (1, 2));"##)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Kind {
@@ -28,6 +29,7 @@ impl Kind {
 }
 
 /// The element type of an array. The order is that of the typed opcodes.
+#[doc = example!(r##"assert_eq!((ArrayKind::Char.kind(), ArrayKind::Char.letter()), (Kind::Int, b'C'));"##)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum ArrayKind {
@@ -76,6 +78,8 @@ impl ArrayKind {
 }
 
 /// An arithmetic operation on two values.
+#[doc = example!(r##"assert_eq!(decode(&[Opcode::Lshl as u8], Bci(0))?.0, Instruction::Binary(BinaryOp::Shl, Kind::Long));
+assert!(BinaryOp::Shl.is_shift());"##)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum BinaryOp {
@@ -112,6 +116,7 @@ impl BinaryOp {
 }
 
 /// The comparison of a conditional branch. The order is that of the opcodes.
+#[doc = example!(r##"assert_eq!(Condition::Lt.negate(), Condition::Ge);"##)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Condition {
@@ -138,6 +143,9 @@ impl Condition {
 }
 
 /// One instruction. Locals are slot numbers, and branch targets are absolute.
+#[doc = example!(r##"let (goto, _) = decode(run.code(pool)?.unwrap().bytes, Bci(12))?;
+assert_eq!(goto, Instruction::Goto(Bci(21)));
+assert_eq!((goto.branch_target(), goto.falls_through(), goto.constant()), (Some(Bci(21)), false, None));"##)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs, reason = "a variant with no description is the instruction of that name in JVMS 6.5")]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]

@@ -13,6 +13,8 @@ pub use table::Opcode;
 use crate::{Error, ErrorKind, Result};
 
 /// An offset into a method's bytecode.
+#[doc = example!(r##"let code = pick.code(pool)?.unwrap();
+assert_eq!(code.bytes[usize::from(Bci(30))], Opcode::Ireturn as u8);"##)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -32,6 +34,7 @@ impl fmt::Display for Bci {
 }
 
 /// Decodes the instruction at `bci` of `code`, and returns it with the offset of the next one.
+#[doc = example!(r##"assert_eq!(decode(&[0x00, 0x10, 0xff], Bci(1))?, (Instruction::Iconst(-1), Bci(3)));"##)]
 #[inline]
 pub fn decode(code: &[u8], bci: Bci) -> Result<(Instruction<'_>, Bci)> {
     let mut instructions = Instructions::new(code);
@@ -43,6 +46,10 @@ pub fn decode(code: &[u8], bci: Bci) -> Result<(Instruction<'_>, Bci)> {
 /// An iterator over instructions and their offsets. It ends after its first error.
 ///
 /// Branch targets are checked to lie within the code, but not to be the start of an instruction.
+#[doc = example!(r##"let mut instructions = Instructions::new(&[0x1a, 0x74, 0xac]);
+instructions.seek(Bci(1));
+assert_eq!(instructions.next(), Some(Ok((Bci(1), Instruction::Neg(Kind::Int)))));
+assert_eq!(instructions.position(), Bci(2));"##)]
 #[derive(Clone, Debug)]
 pub struct Instructions<'a> {
     code: &'a [u8],

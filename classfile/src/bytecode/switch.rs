@@ -5,6 +5,10 @@ use core::fmt;
 use super::{Bci, Fault, target};
 
 /// A decoded switch of either kind. All its targets lie within the method.
+#[doc = example!(r##"let (Instruction::Switch(switch), _) = decode(pick.code(pool)?.unwrap().bytes, Bci(1))? else { panic!() };
+assert!(switch.is_table() && switch.len() == 3);
+assert_eq!((switch.cases().next(), switch.default()), (Some((1, Bci(28))), Bci(37)));
+assert_eq!(switch.targets().count(), 4);"##)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Switch<'a> {
     /// For a table, `low`, `high` and the jumps. For a lookup, the pairs of key and jump.
