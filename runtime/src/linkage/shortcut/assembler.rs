@@ -1,12 +1,12 @@
 //! Writing the small classes that shortcuts define. They are never verified, so they have no stack maps.
 
-use classfile::{ClassFlags, FieldFlags, MethodFlags, Opcode, Tag};
-use foldhash::HashMap;
+use classfile::build::{ClassBuf, CodeBuilder, Jump, Label, MethodBuf};
+use classfile::{Bci, ClassFlags, CpIndex, FieldFlags, Instruction, MethodFlags, Opcode, Version, bytecode};
 
 use crate::prelude::*;
 
 /// Java 8's version, the last in which any method of a class may assign its final fields.
-const HEADER: [u8; 8] = [0xca, 0xfe, 0xba, 0xbe, 0, 0, 0, 52];
+const VERSION: Version = Version::java(8);
 
 /// A field or method, as an instruction names it.
 #[derive(Clone, Copy)]
@@ -22,76 +22,27 @@ pub(super) fn member<'a>(class: &'a str, name: &'a str, descriptor: &'a str) -> 
 }
 
 /// A final, synthetic subclass of `Object`.
-#[derive(Default)]
 pub(super) struct ClassWriter {
-    pool: Vec<u8>,
-    indices: HashMap<Vec<u8>, u16>,
-    /// Everything from the access flags to the interfaces.
-    head: Vec<u8>,
-    fields: (u16, Vec<u8>),
-    methods: (u16, Vec<u8>),
-    /// Whether something did not fit the class file format.
+    class: ClassBuf,
+    /// Whether a method did not fit the class file format.
     too_large: bool,
-}
-
-fn put(out: &mut Vec<u8>, values: &[u16]) {
-    out.extend(values.iter().flat_map(|value| value.to_be_bytes()));
 }
 
 impl ClassWriter {
     pub(super) fn new(name: &[u8], interfaces: &[ClassRef]) -> ClassWriter {
-        let mut class = ClassWriter::default();
         let flags = ClassFlags::SUPER | ClassFlags::FINAL | ClassFlags::SYNTHETIC;
-        let mut head = vec![flags.bits(), class.class(name), class.class(b"java/lang/Object"), interfaces.len() as u16];
-        head.extend(interfaces.iter().map(|interface| class.class(interface.name().as_bytes())));
-        put(&mut class.head, &head);
-        class
-    }
-
-    fn narrow(&mut self, size: usize) -> u16 {
-        self.too_large |= size > i16::MAX as usize;
-        size as u16
-    }
-
-    fn constant(&mut self, tag: Tag, words: &[u16], text: &[u8]) -> u16 {
-        let mut entry = Vec::with_capacity(5 + text.len());
-        entry.push(tag as u8);
-        put(&mut entry, words);
-        entry.extend(text);
-        let next = self.narrow(self.indices.len() + 1);
-        *self.indices.entry(entry).or_insert_with_key(|entry| {
-            self.pool.extend(entry);
-            next
-        })
-    }
-
-    fn text(&mut self, text: &[u8]) -> u16 {
-        let length = self.narrow(text.len());
-        self.constant(Tag::Utf8, &[length], text)
-    }
-
-    fn class(&mut self, name: &[u8]) -> u16 {
-        let name = self.text(name);
-        self.constant(Tag::Class, &[name], &[])
-    }
-
-    fn reference(&mut self, tag: Tag, member: Member<'_>) -> u16 {
-        let parts = [self.text(member.name), self.text(member.descriptor)];
-        let parts = [self.class(member.class), self.constant(Tag::NameAndType, &parts, &[])];
-        self.constant(tag, &parts, &[])
+        let mut class = ClassBuf::new(VERSION, flags, name, "java/lang/Object");
+        interfaces.iter().for_each(|interface| class.add_interface(interface.name().as_bytes()));
+        ClassWriter { class, too_large: false }
     }
 
     pub(super) fn field(&mut self, flags: FieldFlags, field: Member<'_>) {
-        let words = [flags.bits(), self.text(field.name), self.text(field.descriptor), 0];
-        self.fields.0 += 1;
-        put(&mut self.fields.1, &words);
+        self.class.add_field(flags, field.name, field.descriptor);
     }
 
     /// Adds a method that has no body.
     pub(super) fn declare(&mut self, flags: MethodFlags, name: &[u8], descriptor: &[u8]) {
-        let words = [flags.bits(), self.text(name), self.text(descriptor), 0];
-        self.methods.0 += 1;
-        put(&mut self.methods.1, &words);
+        self.class.add_method(flags, name, descriptor);
     }
 
     /// Adds a method whose operand stack takes at most `stack` slots.
@@ -104,26 +55,18 @@ impl ClassWriter {
         body: impl FnOnce(&mut Assembler<'_>),
     ) {
         let locals = parameter_slots(descriptor) + usize::from(!flags.contains(MethodFlags::STATIC));
-        let mut assembler = Assembler { class: self, code: Vec::new(), locals };
+        let mut method = MethodBuf::new(&mut self.class.pool, flags, name, descriptor);
+        let mut assembler = Assembler(CodeBuilder::new(&mut self.class.pool));
+        assembler.0.limits(stack as u16, locals as u16);
         body(&mut assembler);
-        let Assembler { code, locals, .. } = assembler;
-        self.too_large |= locals > usize::from(u8::MAX);
-        let (stack, length) = (self.narrow(stack), self.narrow(code.len()));
-        let head = [flags.bits(), self.text(name), self.text(descriptor), 1, self.text(b"Code")];
-        self.methods.0 += 1;
-        put(&mut self.methods.1, &head);
-        put(&mut self.methods.1, &[0, length.wrapping_add(12), stack, locals as u16, 0, length]);
-        self.methods.1.extend(code);
-        put(&mut self.methods.1, &[0, 0]);
+        let defined = assembler.0.finish().and_then(|code| method.set_code(&mut self.class.pool, &code));
+        self.too_large |= defined.is_err() || locals > u8::MAX.into() || stack > u16::MAX.into();
+        self.class.methods.push(method);
     }
 
     /// The class file, unless it is too large to be one.
     pub(super) fn finish(self) -> Option<Vec<u8>> {
-        let counts = [self.indices.len() as u16 + 1, self.fields.0, self.methods.0, 0].map(u16::to_be_bytes);
-        let [constants, fields, methods, attributes] = &counts;
-        let parts: [&[u8]; 9] =
-            [&HEADER, constants, &self.pool, &self.head, fields, &self.fields.1, methods, &self.methods.1, attributes];
-        (!self.too_large).then(|| parts.concat())
+        self.class.to_bytes().ok().filter(|_| !self.too_large)
     }
 }
 
@@ -132,102 +75,106 @@ pub(super) fn parameter_slots(descriptor: &[u8]) -> usize {
     classfile::MethodDescriptor::parse(descriptor).map_or(0, |descriptor| descriptor.parameter_slots())
 }
 
-/// The body of a method.
-pub(super) struct Assembler<'c> {
-    class: &'c mut ClassWriter,
-    code: Vec<u8>,
-    locals: usize,
-}
+/// The body of a method, written with opcodes and the VM's kinds.
+pub(super) struct Assembler<'c>(CodeBuilder<'c>);
 
 /// A forward branch that has no target yet.
 #[must_use]
-pub(super) struct Branch(usize);
+pub(super) struct Branch(Label);
+
+/// The kind that a value has on the operand stack.
+fn on_stack(kind: Kind) -> Option<bytecode::Kind> {
+    Some(match kind {
+        Kind::Void => return None,
+        Kind::Long => bytecode::Kind::Long,
+        Kind::Float => bytecode::Kind::Float,
+        Kind::Double => bytecode::Kind::Double,
+        Kind::Reference => bytecode::Kind::Reference,
+        _ => bytecode::Kind::Int,
+    })
+}
+
+/// Passes `then` the instruction that has this opcode, and this operand if it takes one.
+fn with_instruction<T>(opcode: Opcode, operand: CpIndex, then: impl FnOnce(Instruction<'_>) -> T) -> T {
+    let [high, low] = operand.0.to_be_bytes();
+    then(bytecode::decode(&[opcode as u8, high, low], Bci(0)).expect("a short instruction").0)
+}
 
 impl Assembler<'_> {
     pub(super) fn op(&mut self, opcode: Opcode) {
-        self.code.push(opcode as u8);
+        self.op_with(opcode, CpIndex(0));
     }
 
-    fn op_with(&mut self, opcode: Opcode, operand: u16) {
-        self.op(opcode);
-        put(&mut self.code, &[operand]);
-    }
-
-    /// The one for `kind` among five opcodes that start with that for `int`.
-    fn typed(&mut self, first: Opcode, kind: Kind) {
-        self.code.push(first as u8 + (kind.widened() as u8 - Kind::Int as u8));
+    fn op_with(&mut self, opcode: Opcode, operand: CpIndex) {
+        with_instruction(opcode, operand, |instruction| self.0.emit(instruction));
     }
 
     pub(super) fn int(&mut self, value: usize) {
-        let value = self.class.narrow(value);
-        self.op_with(Opcode::Sipush, value);
+        self.0.emit(Instruction::Iconst(value as i32));
     }
 
     pub(super) fn string(&mut self, text: &[u8]) {
-        let text = self.class.text(text);
-        let index = self.class.constant(Tag::String, &[text], &[]);
-        self.op_with(Opcode::LdcW, index);
+        self.0.string(text);
     }
 
     /// Pushes a local, and returns the number of the next.
     pub(super) fn load(&mut self, kind: Kind, local: usize) -> usize {
-        self.typed(Opcode::Iload, kind);
-        self.code.push(local as u8);
-        local + 1 + usize::from(kind.is_wide())
+        let kind = on_stack(kind).expect("a value");
+        self.0.emit(Instruction::Load(kind, local as u16));
+        local + usize::from(kind.slots())
     }
 
     /// Pops a value of one slot into a local.
     pub(super) fn store(&mut self, kind: Kind, local: usize) {
-        self.typed(Opcode::Istore, kind);
-        self.code.push(local as u8);
-        self.locals = self.locals.max(local + 1);
+        self.0.emit(Instruction::Store(on_stack(kind).expect("a value"), local as u16)).limits(0, local as u16 + 1);
     }
 
     /// Replaces the length on the stack with a `byte[]`.
     pub(super) fn new_bytes(&mut self) {
-        const T_BYTE: u8 = 8;
-        self.code.extend([Opcode::Newarray as u8, T_BYTE]);
+        self.0.emit(Instruction::NewArray(bytecode::ArrayKind::Byte));
     }
 
     /// Returns the value on the stack.
     pub(super) fn finish(&mut self, kind: Kind) {
-        self.typed(Opcode::Ireturn, kind);
+        self.0.emit(Instruction::Return(on_stack(kind)));
     }
 
     /// An instruction whose operand is a class.
     pub(super) fn with_class(&mut self, opcode: Opcode, name: &[u8]) {
-        let index = self.class.class(name);
+        let index = self.0.pool().class(name);
         self.op_with(opcode, index);
     }
 
     pub(super) fn with_field(&mut self, opcode: Opcode, field: Member<'_>) {
-        let index = self.class.reference(Tag::Fieldref, field);
+        let index = self.0.pool().field(field.class, field.name, field.descriptor);
         self.op_with(opcode, index);
     }
 
     /// A call of a method of a class.
     pub(super) fn call(&mut self, opcode: Opcode, method: Member<'_>) {
-        let index = self.class.reference(Tag::Methodref, method);
+        let index = self.0.pool().method(method.class, method.name, method.descriptor);
         self.op_with(opcode, index);
     }
 
     /// A call of a method of an interface.
     pub(super) fn call_interface(&mut self, opcode: Opcode, method: Member<'_>) {
-        let index = self.class.reference(Tag::InterfaceMethodref, method);
-        self.op_with(opcode, index);
         if opcode == Opcode::Invokeinterface {
-            self.code.extend([(parameter_slots(method.descriptor) + 1) as u8, 0]);
+            self.0.invoke_interface(method.class, method.name, method.descriptor);
+        } else {
+            let index = self.0.pool().interface_method(method.class, method.name, method.descriptor);
+            self.op_with(opcode, index);
         }
     }
 
     pub(super) fn branch(&mut self, opcode: Opcode) -> Branch {
-        self.op_with(opcode, 0);
-        Branch(self.code.len() - 3)
+        let (jump, _) = with_instruction(opcode, CpIndex(0), |instruction| Jump::of(instruction)).expect("a branch");
+        let label = self.0.label();
+        self.0.jump(jump, label);
+        Branch(label)
     }
 
     /// Makes a branch lead to the next instruction.
-    pub(super) fn land(&mut self, Branch(from): Branch) {
-        let distance = (self.code.len() - from) as u16;
-        self.code[from + 1..from + 3].copy_from_slice(&distance.to_be_bytes());
+    pub(super) fn land(&mut self, Branch(label): Branch) {
+        self.0.bind(label);
     }
 }
