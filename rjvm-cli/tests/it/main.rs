@@ -1,6 +1,7 @@
 //! Tests that start the binaries. They need a JDK.
 
 mod cache;
+mod class_tool;
 mod inspect;
 mod launcher;
 mod support;
