@@ -10,12 +10,14 @@ use crate::{
     step::Flow,
 };
 
+const BAD_OFFSET: &str = "StackMapTable error: bad offset";
+
 /// The type checker. One serves all the methods of a class.
 #[derive(Default)]
 pub(crate) struct Checker {
     map: StackMap,
     handlers: Handlers,
-    /// Whether each offset is that of an instruction or of the code's end.
+    /// Whether each offset is that of an instruction.
     boundaries: Vec<bool>,
     /// How many declared frames have been passed.
     passed: usize,
@@ -28,17 +30,30 @@ impl Checker {
     /// Checks the method that `machine` has started.
     pub(crate) fn run(&mut self, machine: &mut Machine<'_>, code: &Code<'_>) -> Result<()> {
         self.handlers.read(machine, code)?;
-        self.map.read(machine, code)?;
         self.boundaries.clear();
-        self.boundaries.resize(code.bytes.len() + 1, false);
+        self.boundaries.resize(code.bytes.len(), false);
+        if let Err(fault) = self.map.read(machine, code) {
+            return self.diagnose(machine, code).and(Err(fault));
+        }
         (self.passed, self.is_reachable, self.next_event) = (0, true, Bci(0));
 
         let mut at = Bci(0);
         self.walk(machine, code, &mut at).inspect_err(|_| machine.at = Some(at))?;
-        self.boundaries[code.bytes.len()] = true;
-        ensure(self.passed == self.map.frames.len(), "StackMapTable error: bad offset")?;
+        ensure(self.passed == self.map.frames.len(), BAD_OFFSET)?;
         ensure(!self.is_reachable, "Control flow falls through code end")?;
         self.check_offsets(machine, code)
+    }
+
+    /// Looks for a fault that comes before one in the stack map. It matters at version 50, where only some faults
+    /// lead to inference.
+    #[cold]
+    fn diagnose(&mut self, machine: &Machine<'_>, code: &Code<'_>) -> Result<()> {
+        for decoded in code.instructions() {
+            self.boundaries[usize::from(decoded?.0)] = true;
+        }
+        self.check_offsets(machine, code)?;
+        let is_instruction = |bci: Bci| self.boundaries.get(usize::from(bci)) == Some(&true);
+        ensure(self.map.frames.iter().all(|frame| is_instruction(frame.bci)), BAD_OFFSET)
     }
 
     /// Checks each instruction, keeping `at` at its offset.
@@ -68,7 +83,7 @@ impl Checker {
                 self.map.assume(machine, frame)?;
                 (self.passed, self.is_reachable) = (self.passed + 1, true);
             }
-            Some(frame) if frame.bci < at => return Err(broken("StackMapTable error: bad offset")),
+            Some(frame) if frame.bci < at => return Err(broken(BAD_OFFSET)),
             _ => ensure(self.is_reachable, "Expecting a stack map frame")?,
         }
         let next_frame = self.map.frames.get(self.passed).map_or(Bci(u16::MAX), |frame| frame.bci);
@@ -84,7 +99,7 @@ impl Checker {
 
     /// Checks that the method's tables mention only offsets where an instruction starts.
     fn check_offsets(&self, machine: &Machine<'_>, code: &Code<'_>) -> Result<()> {
-        let is_boundary = |offset: usize| self.boundaries.get(offset) == Some(&true);
+        let is_boundary = |offset: usize| self.boundaries.get(offset).copied().unwrap_or(offset == code.bytes.len());
         self.handlers.check_offsets(|bci| is_boundary(bci.into()))?;
         if !self.map.allocations.iter().all(|&new| is_boundary(new.into())) {
             return Err(format_error("bad offset for Uninitialized"));

@@ -37,7 +37,7 @@ pub enum ErrorKind {
     Rule(String),
     /// The method or one of its tables is malformed: a `ClassFormatError`.
     Format(String),
-    /// The `StackMapTable` cannot be decoded: a `ClassFormatError`.
+    /// The `StackMapTable` cannot be decoded: a `ClassFormatError`, even at version 50.
     StackMapFormat(String),
     /// There is no verdict, because the [`Hierarchy`](crate::Hierarchy) lacks the class with this name.
     Missing(String),
@@ -95,9 +95,9 @@ impl From<Missing> for Fault {
 
 impl Error {
     #[cold]
-    pub(crate) fn new(class: &[u8], fault: Fault) -> Self {
+    pub(crate) fn new(class: &[u8], kind: ErrorKind) -> Self {
         let class = to_str_lossy(class).into_owned();
-        Self(Box::new(Details { class, method: None, instruction: None, kind: *fault }))
+        Self(Box::new(Details { class, method: None, instruction: None, kind }))
     }
 
     #[cold]

@@ -46,7 +46,7 @@ use crate::{
 /// ```
 pub fn compute_frames(class: &mut ClassBuf, hierarchy: &mut dyn Hierarchy) -> Result<(), Error> {
     let name = class.pool.view().class_name(class.this_class).unwrap_or_default();
-    let refuse = |error| Error::new(name, malformed(error));
+    let refuse = |error| Error::new(name, *malformed(error));
     let bytes = class.to_bytes().map_err(refuse)?;
     let file = ClassFile::parse(&bytes).map_err(refuse)?;
     let (mut result, mut inferrer) = (ClassBuf::from(&file), Inferrer::default());

@@ -85,7 +85,7 @@ fn judge(class: &ClassFile<'_>, hierarchy: &mut dyn Hierarchy, goes_on: bool) ->
 }
 
 fn machine<'a>(class: &'a ClassFile<'a>, hierarchy: &'a mut dyn Hierarchy, mode: Mode) -> Result<Machine<'a>, Error> {
-    let types = Types::new(class, hierarchy, mode).map_err(|fault| Error::new(b"<Unknown>", fault))?;
+    let types = Types::new(class, hierarchy, mode).map_err(|fault| Error::new(b"<Unknown>", *fault))?;
     Ok(Machine::new(Constants::new(types)))
 }
 
@@ -103,7 +103,7 @@ fn each_method(machine: &mut Machine<'_>, visit: &mut Visit<'_>) -> Result<(), E
         };
         if let Err(fault) = verdict {
             let text = |index| pool.utf8(index).unwrap_or_default();
-            let error = Error::new(name, fault).in_method(text(method.name_index), text(method.descriptor_index));
+            let error = Error::new(name, *fault).in_method(text(method.name_index), text(method.descriptor_index));
             return Err(error.at(machine.at, machine.code));
         }
     }

@@ -4,12 +4,12 @@ use std::fmt::Display;
 
 use classfile::{
     Bci, Code, List, Opcode,
-    attribute::{FrameLocals, VerificationType},
+    attribute::{FrameLocals, StackMapFrames, VerificationType},
 };
 
 use crate::{
     ErrorKind,
-    error::{Fault, Result, broken},
+    error::{Fault, Result, broken, malformed},
     machine::{Machine, local},
     ty::Type,
 };
@@ -40,10 +40,20 @@ pub(crate) struct StackMap {
     slots: Vec<Type>,
 }
 
+/// The error for a table that can be decoded, but does not fit its method.
 #[cold]
 #[inline(never)]
 pub(crate) fn format_error(what: impl Display) -> Fault {
-    Box::new(ErrorKind::StackMapFormat(what.to_string()))
+    malformed(format_args!("StackMapTable format error: {what}"))
+}
+
+#[cold]
+#[inline(never)]
+fn undecodable(error: classfile::Error) -> Fault {
+    match error.kind() {
+        classfile::ErrorKind::TooLarge(_) => format_error(error),
+        _ => Box::new(ErrorKind::StackMapFormat(error.to_string())),
+    }
 }
 
 impl StackMap {
@@ -58,8 +68,9 @@ impl StackMap {
         self.allocations.clear();
         self.slots.clear();
         let (mut locals, mut must_construct) = (Span::default(), machine.frame.must_construct);
-        for frame in code.attributes.stack_map(machine.constants.pool).map_err(format_error)? {
-            let frame = frame.map_err(format_error)?;
+        let frames = code.attributes.stack_map(machine.constants.pool).map_err(undecodable)?;
+        for frame in frames.clone() {
+            let frame = frame.map_err(|error| self.first_fault(machine, frames.clone(), error))?;
             if self.frames.is_empty() {
                 self.slots.reserve(128);
                 self.slots.extend_from_slice(&machine.frame.locals);
@@ -75,32 +86,47 @@ impl StackMap {
                     }
                 }
                 FrameLocals::Append(types) => {
+                    let kept = self.get(locals).len();
                     if locals.end as usize != self.slots.len() {
-                        machine.constants.types.budget.store(self.get(locals).len())?;
+                        machine.constants.types.budget.store(kept)?;
                         let start = self.slots.len() as u32;
                         self.slots.extend_from_within(locals.start as usize..locals.end as usize);
                         locals.start = start;
                     }
-                    locals.end = self.append(machine, types)?.end;
+                    locals.end = self.append(machine, types, machine.max_locals - kept)?.end;
                 }
-                FrameLocals::Full(types) => locals = self.append(machine, types)?,
+                FrameLocals::Full(types) => locals = self.append(machine, types, machine.max_locals)?,
             }
-            let stack = self.append(machine, frame.stack)?;
+            let stack = self.append(machine, frame.stack, machine.max_stack)?;
             if !is_same {
                 machine.spend(self.get(locals).len())?;
                 must_construct = self.get(locals).contains(&Type::UNINITIALIZED_THIS);
-            }
-            if self.get(locals).len() > machine.max_locals || self.get(stack).len() > machine.max_stack {
-                return Err(format_error("bad type array size"));
             }
             self.frames.push(Declared { bci: frame.bci, must_construct, locals, stack });
         }
         Ok(())
     }
 
+    /// The fault of the frame that has failed to decode with `error`, unless its locals have an earlier one.
+    #[cold]
+    fn first_fault(
+        &mut self,
+        machine: &mut Machine<'_>,
+        mut frames: StackMapFrames<'_>,
+        error: classfile::Error,
+    ) -> Fault {
+        frames.by_ref().take(self.frames.len()).for_each(drop);
+        match frames.peek_locals() {
+            Some(FrameLocals::Full(types)) => self.append(machine, types, machine.max_locals).err(),
+            _ => None,
+        }
+        .unwrap_or_else(|| undecodable(error))
+    }
+
+    /// Adds the slots of `types`, which must be at most `room`.
     #[inline(always)]
-    fn append(&mut self, machine: &mut Machine<'_>, types: List<'_, VerificationType>) -> Result<Span> {
-        let start = self.slots.len() as u32;
+    fn append(&mut self, machine: &mut Machine<'_>, types: List<'_, VerificationType>, room: usize) -> Result<Span> {
+        let (start, mut are_allocated) = (self.slots.len() as u32, true);
         for ty in types {
             let ty = match ty {
                 VerificationType::Top => Type::TOP,
@@ -111,12 +137,10 @@ impl StackMap {
                 VerificationType::Null => Type::NULL,
                 VerificationType::UninitializedThis => Type::UNINITIALIZED_THIS,
                 VerificationType::Object(index) => {
-                    machine.constants.class(index).map_err(|_| format_error("bad class index"))?
+                    machine.constants.class(index).map_err(|_| ErrorKind::StackMapFormat("bad class index".into()))?
                 }
                 VerificationType::Uninitialized(new) => {
-                    if machine.code.get(usize::from(new)) != Some(&(Opcode::New as u8)) {
-                        return Err(format_error("bad offset for Uninitialized"));
-                    }
+                    are_allocated &= machine.code.get(usize::from(new)) == Some(&(Opcode::New as u8));
                     self.allocations.push(new);
                     Type::uninitialized(new)
                 }
@@ -126,7 +150,15 @@ impl StackMap {
                 self.slots.push(Type::UPPER);
             }
         }
-        machine.constants.types.budget.store(self.slots.len() - start as usize)?;
+        let len = self.slots.len() - start as usize;
+        if len > room || !are_allocated {
+            return Err(format_error(if are_allocated {
+                "bad type array size"
+            } else {
+                "bad offset for Uninitialized"
+            }));
+        }
+        machine.constants.types.budget.store(len)?;
         Ok(Span { start, end: self.slots.len() as u32 })
     }
 

@@ -234,7 +234,9 @@ impl<'a> Types<'a> {
         let from = if self.mode == Mode::Infer && from.name().is_none() { promote(from) } else { from };
         let (element, excess) = (to.with_dimensions(0), from.dimensions() as i32 - to.dimensions() as i32);
         match excess {
-            1.. => Ok(matches!(element, Type::OBJECT | Type::CLONEABLE | Type::SERIALIZABLE)),
+            1.. if matches!(element, Type::OBJECT | Type::CLONEABLE | Type::SERIALIZABLE) => Ok(true),
+            // No other class has arrays among its subtypes, but a JVM reports first that it is missing.
+            1.. if self.mode == Mode::Check && self.missing.is_none() => self.load(element).map(|_| false),
             0 if from.name().is_some() => {
                 self.is_subclass(from.with_dimensions(0), element).or_else(|fault| self.assume(fault, true))
             }

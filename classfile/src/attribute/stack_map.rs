@@ -1,9 +1,11 @@
 //! The `StackMapTable` attribute (JVMS 4.7.4), in its stored form: each frame is a change to the one before.
 
 use crate::{
-    Bci, CpIndex, Error, List, Result,
+    Bci, CpIndex, Error, ErrorKind, List, Result,
     reader::{Item, Reader},
 };
+
+const FRAME: &str = "a stack map frame";
 
 /// The type of a local or stack entry in a frame. A `long` or `double` is one entry, though it takes two slots.
 ///
@@ -98,36 +100,47 @@ impl<'a> StackMapFrames<'a> {
         // HotSpot takes an attribute with no bytes for one with no frames.
         let count = if reader.rest().is_empty() { 0 } else { reader.u16("the number of frames")? };
         let frames = Self { reader: *reader, count, base: 0 };
-        if count > 0 {
-            reader.take(reader.rest().len(), "frames")?;
-        }
+        reader.take(reader.rest().len(), "frames")?;
         Ok(frames)
+    }
+
+    /// The locals of the next frame. They can be read even if its stack is malformed.
+    pub fn peek_locals(&self) -> Option<FrameLocals<'a>> {
+        Some(self.clone().head().ok().filter(|_| self.count > 0)?.2)
+    }
+
+    /// Reads a frame's tag, offset delta and locals.
+    #[inline]
+    fn head(&mut self) -> Result<(u8, u16, FrameLocals<'a>)> {
+        let reader = &mut self.reader;
+        let tag = reader.u8(FRAME)?;
+        let delta = match tag {
+            0..=127 => u16::from(tag & 63),
+            128..=246 => return Err(Error::expected(reader.offset() - 1, FRAME)),
+            247.. => reader.u16(FRAME)?,
+        };
+        let locals = match tag {
+            248..=250 => FrameLocals::Chop(251 - tag),
+            252..=254 => FrameLocals::Append(reader.items(u16::from(tag - 251))?),
+            255 => FrameLocals::Full(reader.list(FRAME)?),
+            _ => FrameLocals::Same,
+        };
+        Ok((tag, delta, locals))
     }
 
     #[inline]
     fn frame(&mut self) -> Result<StackMapFrame<'a>> {
-        const WHAT: &str = "a stack map frame";
-        let reader = &mut self.reader;
-        let start = reader.offset();
-        let tag = reader.u8(WHAT)?;
-        let delta = match tag {
-            0..=127 => u16::from(tag & 63),
-            128..=246 => return Err(Error::expected(start, WHAT)),
-            247.. => reader.u16(WHAT)?,
-        };
-        let (locals, stack) = match tag {
-            64..=127 | 247 => (FrameLocals::Same, reader.items(1)?),
-            248..=250 => (FrameLocals::Chop(251 - tag), List::default()),
-            252..=254 => (FrameLocals::Append(reader.items(u16::from(tag - 251))?), List::default()),
-            255 => (FrameLocals::Full(reader.list(WHAT)?), reader.list(WHAT)?),
-            _ => (FrameLocals::Same, List::default()),
+        let start = self.reader.offset();
+        let (tag, delta, locals) = self.head()?;
+        let stack = match tag {
+            64..=127 | 247 => self.reader.items(1)?,
+            255 => self.reader.list(FRAME)?,
+            _ => List::default(),
         };
         let bci = self.base + u32::from(delta);
         self.base = bci + 1;
-        if self.count == 0 {
-            reader.finish("the stack map")?;
-        }
-        let bci = u16::try_from(bci).map_err(|_| Error::expected(start, "a frame within the method"))?;
+        let bci =
+            u16::try_from(bci).map_err(|_| Error::new(start, ErrorKind::TooLarge("a frame past offset 65535")))?;
         Ok(StackMapFrame { bci: Bci(bci), locals, stack })
     }
 }
@@ -137,7 +150,10 @@ impl<'a> Iterator for StackMapFrames<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        self.count = self.count.checked_sub(1)?;
-        Some(self.frame().inspect_err(|_| self.count = 0))
+        let Some(count) = self.count.checked_sub(1) else {
+            return core::mem::take(&mut self.reader).finish("the stack map").err().map(Err);
+        };
+        self.count = count;
+        Some(self.frame().inspect_err(|_| *self = Self::default()))
     }
 }

@@ -37,6 +37,29 @@ pub enum Jump {
     Subroutine,
 }
 
+impl Jump {
+    /// The jump that an instruction makes, with its target. A switch makes none.
+    ///
+    /// ```
+    /// # use rjvm_classfile::{Bci, Instruction, build::Jump};
+    /// assert_eq!(Jump::of(Instruction::Goto(Bci(4))), Some((Jump::Always, Bci(4))));
+    /// ```
+    pub fn of(instruction: Instruction<'_>) -> Option<(Self, Bci)> {
+        use Instruction::*;
+        Some(match instruction {
+            If(condition, target) => (Self::If(condition), target),
+            IfIcmp(condition, target) => (Self::IfIcmp(condition), target),
+            IfAcmpEq(target) => (Self::IfAcmpEq, target),
+            IfAcmpNe(target) => (Self::IfAcmpNe, target),
+            IfNull(target) => (Self::IfNull, target),
+            IfNonNull(target) => (Self::IfNonNull, target),
+            Goto(target) => (Self::Always, target),
+            Jsr(target) => (Self::Subroutine, target),
+            _ => return None,
+        })
+    }
+}
+
 /// An entry for one of the two tables of locals, whose scope lies between two labels.
 #[derive(Debug)]
 struct Scoped {
@@ -142,7 +165,6 @@ impl<'p> CodeBuilder<'p> {
     /// An instruction that branches is allowed only during [`copy`](Self::copy), where its targets are offsets in the
     /// old code. Otherwise use [`jump`](Self::jump) and [`switch`](Self::switch).
     pub fn emit(&mut self, instruction: Instruction<'_>) -> &mut Self {
-        use Instruction::*;
         if instruction::encode(instruction, self.pool, &mut self.draft.plain).is_some() {
             return self;
         }
@@ -150,21 +172,13 @@ impl<'p> CodeBuilder<'p> {
             return self.fail("an instruction that the JVM has, with no offset in it");
         };
         let label = |bci: Bci| Label(origin + usize::from(bci));
-        let (jump, target) = match instruction {
-            If(condition, target) => (Jump::If(condition), target),
-            IfIcmp(condition, target) => (Jump::IfIcmp(condition), target),
-            IfAcmpEq(target) => (Jump::IfAcmpEq, target),
-            IfAcmpNe(target) => (Jump::IfAcmpNe, target),
-            IfNull(target) => (Jump::IfNull, target),
-            IfNonNull(target) => (Jump::IfNonNull, target),
-            Goto(target) => (Jump::Always, target),
-            Jsr(target) => (Jump::Subroutine, target),
-            Switch(switch) => {
-                return self.switch(switch.cases().map(|(key, target)| (key, label(target))), label(switch.default()));
+        match (instruction, Jump::of(instruction)) {
+            (_, Some((jump, target))) => self.jump(jump, label(target)),
+            (Instruction::Switch(switch), _) => {
+                self.switch(switch.cases().map(|(key, target)| (key, label(target))), label(switch.default()))
             }
-            _ => return self.fail("an instruction that the JVM has"),
-        };
-        self.jump(jump, label(target))
+            _ => self.fail("an instruction that the JVM has"),
+        }
     }
 
     /// Adds a jump. One of more than 32 KB becomes a `goto_w`, behind the opposite test if it has a condition.

@@ -8,7 +8,9 @@ pub fn library_class(name: &[u8]) -> Option<Vec<u8>> {
     let (flags, parent) = match name {
         b"java/lang/Object" | [b'l', b'o', b's', b't', b'/', ..] => return None,
         b"lib/Cat" | b"lib/Dog" => (ClassFlags::SUPER, "lib/Animal"),
-        b"lib/Pet" | b"java/io/Serializable" | b"java/util/List" | b"java/lang/Runnable" => (ClassFlags::INTERFACE, "java/lang/Object"),
+        b"lib/Pet" | b"java/io/Serializable" | b"java/util/List" | b"java/lang/Runnable" => {
+            (ClassFlags::INTERFACE, "java/lang/Object")
+        }
         _ if name.ends_with(b"Exception") => (ClassFlags::SUPER, "java/lang/Throwable"),
         _ => (ClassFlags::SUPER, "java/lang/Object"),
     };
