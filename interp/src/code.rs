@@ -29,7 +29,7 @@ pub(crate) struct Code {
     pub leaf: Option<Leaf>,
     /// The head of the list of reference maps.
     pub maps: AtomicU32,
-    /// The calls that the countdown has been given so far.
+    /// The calls that the countdown has been given so far; while calls go outside, those that were interpreted.
     granted: AtomicU32,
     /// The offset at which the prologue ends.
     body: u32,
@@ -184,10 +184,12 @@ impl Code {
 
     /// Sends calls to the method's compiled code if it has some, and otherwise to its instructions.
     pub fn choose_entry(&self) {
+        let interpreted = self.invocations();
         // The second look catches a change that another thread made, and announced, in between.
         while self.entry.load(SeqCst) != self.first_entry().address() {
             self.entry.store(self.first_entry().address(), SeqCst);
         }
+        self.set_invocations(interpreted);
     }
 
     #[inline(always)]
@@ -303,14 +305,23 @@ impl Code {
         let is_due = self.countdown.load(Relaxed) < 0;
         if is_due {
             let calls = if calls == 0 { CALLS_BETWEEN_REPORTS } else { calls.min(i32::MAX as u32) };
-            self.granted.store(self.invocations().saturating_add(calls), Relaxed);
+            let interpreted = self.invocations();
             self.countdown.store(calls as i32, Relaxed);
+            self.set_invocations(interpreted);
         }
         is_due && self.length != 0
     }
 
+    /// The calls that were interpreted, which are those that the other counts are about.
     pub fn invocations(&self) -> u32 {
-        let count = i64::from(self.granted.load(Relaxed)) - i64::from(self.countdown.load(Relaxed));
-        count.clamp(0, u32::MAX.into()) as u32
+        (i64::from(self.granted.load(Relaxed)) - self.unused_grant()).clamp(0, u32::MAX.into()) as u32
+    }
+
+    fn set_invocations(&self, count: u32) {
+        self.granted.store((i64::from(count) + self.unused_grant()).clamp(0, u32::MAX.into()) as u32, Relaxed);
+    }
+
+    fn unused_grant(&self) -> i64 {
+        if self.entry() == self.outside() { 0 } else { self.countdown.load(Relaxed).into() }
     }
 }

@@ -1,6 +1,7 @@
 //! One compilation, from bytecode to machine code.
 
 use std::fmt::{self, Display, Formatter};
+use std::sync::atomic::AtomicI32;
 
 use runtime::prelude::{Kind, LoaderRef, MethodRef, Mutator, vm};
 
@@ -29,8 +30,18 @@ pub struct Request {
     pub unit: Unit,
     /// Its guesses have failed so often that it makes no more.
     pub is_cautious: bool,
-    /// It was too large, so it inlines only what it must.
-    pub is_hasty: bool,
+    pub effort: Effort,
+}
+
+/// How much is inlined.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Effort {
+    /// Small methods, unless there is a hot loop. The code counts its calls, and may earn more.
+    #[default]
+    Lean,
+    Full,
+    /// Only what must be, because there was too much.
+    Least,
 }
 
 /// Why a method stays interpreted.
@@ -46,20 +57,27 @@ pub struct Draft {
     pub graph: Graph,
     /// For a loop entry, the locals that are its parameters.
     pub locals: Vec<u16>,
+    /// How many calls each invocation makes that more effort would have inlined.
+    pub missed_calls: f32,
     pub holders: Vec<LoaderRef>,
 }
+
+/// Once lean code has made this many such calls, they have cost about as much as compiling it again.
+const MISSED_CALLS: f32 = 500_000.0;
 
 /// The part that reads the heap, and during which no collection can run.
 pub fn draft(m: &mut Mutator, jit: &'static Jit, request: &Request) -> Result<Draft, Bailout> {
     let mut query = Query::new(m, jit, request.unit.method);
-    let (graph, locals) = build::build(&mut query, request)?;
-    Ok(Draft { graph, locals, holders: query.holders })
+    let draft = build::build(&mut query, request)?;
+    Ok(Draft { holders: query.holders, ..draft })
 }
 
 /// The rest, which reads only the method area.
 pub fn finish(jit: &Jit, backend: &mut Backend, unit: Unit, draft: Draft) -> Result<Code, Bailout> {
     let space = Space::get().ok_or(Bailout("the system gives no executable memory"))?;
-    let Draft { mut graph, locals, holders } = draft;
+    let Draft { mut graph, locals, missed_calls, holders } = draft;
+    let calls = if vm().options.stress_deopt { MISSED_CALLS / 1000.0 } else { MISSED_CALLS } / missed_calls;
+    let countdown = (missed_calls > 0.0).then(|| Box::new(AtomicI32::new(calls as i32)));
     let is_dumped = jit.log.is_dumped(unit);
     let show = |stage: &str, text: &str| jit.log.dump(unit, stage, text);
     let mut show_graph = |stage: &str, graph: &Graph| {
@@ -85,6 +103,9 @@ pub fn finish(jit: &Jit, backend: &mut Backend, unit: Unit, draft: Draft) -> Res
         show: &mut show_graph,
     };
     passes::optimize(&mut graph, &mut context);
+    if passes::choose_without_branches(&mut graph) {
+        show_graph("selections", &graph);
+    }
 
     let cfg = Cfg::new(&graph);
     let nodes = cfg.order.iter().map(|&block| graph[block].nodes.len()).sum();
@@ -93,6 +114,7 @@ pub fn finish(jit: &Jit, backend: &mut Backend, unit: Unit, draft: Draft) -> Res
         layout: vm().layout,
         void: vm().area.primitive(Kind::Void),
         stress: vm().options.stress_deopt,
+        countdown: countdown.as_ref().map(|countdown| countdown.as_ptr() as usize),
         is_loop_entry: unit.loop_bci.is_some(),
     };
     let Assembly { bytes, relocations, mut tables } = backend.assemble(&graph, settings, is_dumped.then_some(&show))?;
@@ -101,5 +123,5 @@ pub fn finish(jit: &Jit, backend: &mut Backend, unit: Unit, draft: Draft) -> Res
     let (start, size) = (extent.start(), bytes.len());
     extent.fill(bytes, &relocations);
     extents.insert(0, extent);
-    Ok(Code { unit, start, size, extents, locals, holders, nodes, has_loops, tables })
+    Ok(Code { unit, start, size, extents, locals, holders, nodes, has_loops, countdown, tables })
 }

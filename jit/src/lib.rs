@@ -24,8 +24,10 @@ use compile::Unit;
 use ir::Trap;
 use machine::{Code, Guard, Stub};
 use parking_lot::{Condvar, Mutex};
-use policy::{Ledger, Status};
+use policy::Ledger;
 use runtime::prelude::*;
+
+const CALLS_BETWEEN_REPORTS: i32 = 20_000;
 
 static JIT: OnceLock<Jit> = OnceLock::new();
 
@@ -66,11 +68,19 @@ struct Jit {
 }
 
 impl Jit {
-    fn request(&'static self, ledger: &mut Ledger, unit: Unit) {
+    fn request(&'static self, ledger: &mut Ledger, unit: Unit, improves: bool) {
         ledger.has_thread = ledger.has_thread || worker::start(self);
-        if ledger.has_thread && ledger.enqueue(unit) {
+        ledger.report(unit);
+        if ledger.has_thread && ledger.enqueue(unit, improves) {
             self.queued.notify_one();
         }
+    }
+
+    /// Lean code has run down its countdown. While it waits, it reports each time that it does so again.
+    #[cold]
+    fn improve(&'static self, code: &Code) {
+        code.countdown.iter().for_each(|countdown| countdown.store(CALLS_BETWEEN_REPORTS, Relaxed));
+        self.request(&mut self.ledger.lock(), code.unit, true);
     }
 
     fn has_failed(&self, trap: Trap) -> bool {
@@ -109,10 +119,9 @@ impl Compiler for Engine {
 
     fn method_is_hot(&self, m: &mut Mutator, method: MethodRef) {
         let (jit, unit) = (jit(), Unit { method, loop_bci: None });
-        let is_pending = |ledger: &mut Ledger| matches!(ledger.status(unit), Status::Queued | Status::Compiling);
+        let is_pending = |ledger: &mut Ledger| ledger.is_pending(unit) && ledger.code(unit).is_none();
         let mut ledger = jit.ledger.lock();
-        ledger.report(unit);
-        jit.request(&mut ledger, unit);
+        jit.request(&mut ledger, unit, false);
         if self.waits && is_pending(&mut ledger) {
             drop(ledger);
             m.blocked(|| jit.compiled.wait_while(&mut jit.ledger.lock(), is_pending));
@@ -120,34 +129,16 @@ impl Compiler for Engine {
     }
 
     fn loop_is_hot(&self, _: &mut Mutator, method: MethodRef, bci: u16) -> Option<LoopEntry> {
-        let (jit, whole, unit) = (jit(), Unit { method, loop_bci: None }, Unit { method, loop_bci: Some(bci) });
+        let (jit, unit) = (jit(), Unit { method, loop_bci: Some(bci) });
         let mut ledger = jit.ledger.lock();
-        let reports = ledger.report(unit);
-        let wants_whole = match (ledger.status(unit), ledger.status(whole)) {
-            (Status::Compiled(code), _) => {
-                if reports > 1 {
-                    ledger.report(whole);
-                    jit.request(&mut ledger, whole);
-                }
-                return Some(LoopEntry(std::ptr::from_ref(code).cast()));
-            }
-            // A method that is called again and again may never need an entry at its loop.
-            (Status::Interpreted, Status::Interpreted) => {
-                vm().interpreter().profile(method).is_some_and(|profile| profile.invocations > 2)
-            }
-            (Status::Interpreted, Status::Queued | Status::Compiling) => true,
-            (Status::Interpreted, Status::Compiled(_))
-                if ledger.records.get(&whole).is_some_and(|it| it.reports < 2) =>
-            {
-                true
-            }
-            _ => false,
+        let code = ledger.code(unit);
+        let wanted = match code {
+            // A loop that is entered twice belongs to a method that is worth compiling whole.
+            Some(_) => (ledger.report(unit) > 1).then_some(Unit { method, loop_bci: None }),
+            None => Some(ledger.choose_for_loop(unit)),
         };
-        if wants_whole {
-            ledger.report(whole);
-        }
-        jit.request(&mut ledger, if wants_whole { whole } else { unit });
-        None
+        wanted.into_iter().for_each(|wanted| jit.request(&mut ledger, wanted, false));
+        code.map(|code| LoopEntry(std::ptr::from_ref(code).cast()))
     }
 
     unsafe fn enter(&self, m: &mut Mutator, method: MethodRef, args: *const Slot) -> Result<Slot> {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use foldhash::{HashMap, HashSet};
 use runtime::prelude::{LoaderRef, MethodRef, Root, vm};
 
-use crate::compile::{Request, Unit};
+use crate::compile::{Effort, Request, Unit};
 use crate::ir::Trap;
 use crate::machine::{Code, Stub};
 
@@ -23,25 +23,26 @@ const FAILURE_TOTAL: f32 = 400.0;
 /// The time, in seconds, over which a waiting unit's reports fade.
 const HEAT_FADING: f32 = 0.1;
 
-#[derive(Clone, Copy, Default)]
-pub enum Status {
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Job {
     #[default]
-    Interpreted,
-    Queued,
-    Compiling,
-    Compiled(&'static Code),
+    None,
+    /// It is in the queue, or is being compiled.
+    Pending,
     Refused,
 }
 
 #[derive(Default)]
-pub struct Record {
-    pub status: Status,
-    /// How often it has been reported hot since its status changed.
-    pub reports: u32,
-    /// When it was last reported, or its code last failed.
-    since: f32,
+struct Record {
+    code: Option<&'static Code>,
+    job: Job,
+    /// How often it has been reported hot since it got or lost code.
+    reports: u32,
+    /// When it was last reported, and when its code last failed.
+    reported: f32,
+    failed: f32,
     compilations: u8,
-    is_hasty: bool,
+    effort: Effort,
     failure_level: f32,
     failure_total: f32,
 }
@@ -49,7 +50,7 @@ pub struct Record {
 /// The state of all units. It is never held across a safepoint.
 pub struct Ledger {
     started: Instant,
-    pub records: HashMap<Unit, Record>,
+    records: HashMap<Unit, Record>,
     queue: Vec<Unit>,
     pub failed: HashSet<Trap>,
     /// The root of each object that has been read from a constant, by that constant's root and the offset.
@@ -79,27 +80,44 @@ impl Ledger {
         self.started.elapsed().as_secs_f32()
     }
 
-    pub fn status(&self, unit: Unit) -> Status {
-        self.records.get(&unit).map_or(Status::Interpreted, |record| record.status)
+    pub fn code(&self, unit: Unit) -> Option<&'static Code> {
+        self.records.get(&unit)?.code
+    }
+
+    pub fn is_pending(&self, unit: Unit) -> bool {
+        self.records.get(&unit).is_some_and(|record| record.job == Job::Pending)
+    }
+
+    /// Counts a report of a hot loop that has no code, and says what to compile for it.
+    pub fn choose_for_loop(&mut self, unit: Unit) -> Unit {
+        let whole = Unit { loop_bci: None, ..unit };
+        let (has_code, job) = self.records.get(&whole).map_or((false, Job::None), |it| (it.code.is_some(), it.job));
+        // A method that is called again and again may never need an entry at its loop.
+        let is_enough = match (has_code, job) {
+            _ if self.is_pending(unit) => false,
+            (true, _) => self.report(whole) <= 2,
+            (false, Job::None) => vm().interpreter().profile(unit.method).is_some_and(|it| it.invocations > 2),
+            (false, job) => job == Job::Pending,
+        };
+        if is_enough { whole } else { unit }
     }
 
     /// Counts a report, and gives how many there have been.
     pub fn report(&mut self, unit: Unit) -> u32 {
         let now = self.now();
         let record = self.records.entry(unit).or_default();
-        if !matches!(record.status, Status::Compiled(_)) {
-            record.since = now;
-        }
+        record.reported = now;
         record.reports = record.reports.saturating_add(1);
         record.reports
     }
 
-    /// Whether the unit has joined the queue.
-    pub fn enqueue(&mut self, unit: Unit) -> bool {
+    /// Whether the unit has joined the queue. One that has code does so only to be compiled with more effort.
+    pub fn enqueue(&mut self, unit: Unit, improves: bool) -> bool {
         let record = self.records.entry(unit).or_default();
-        let is_new = matches!(record.status, Status::Interpreted);
+        let is_new = record.job == Job::None && (improves || record.code.is_none());
         if is_new {
-            record.status = Status::Queued;
+            record.job = Job::Pending;
+            record.effort = if improves { Effort::Full } else { record.effort };
             self.queue.push(unit);
         }
         is_new
@@ -114,35 +132,33 @@ impl Ledger {
         let now = self.now();
         let heat = |unit: &Unit| {
             let record = &self.records[unit];
-            record.reports as f32 / (HEAT_FADING + now - record.since)
+            record.reports as f32 / (HEAT_FADING + now - record.reported)
         };
         let (index, _) = self.queue.iter().map(heat).enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
         let unit = self.queue.swap_remove(index);
-        let record = self.records.get_mut(&unit)?;
-        record.status = Status::Compiling;
-        Some(Request { unit, is_cautious: record.compilations >= CAUTIOUS_AFTER, is_hasty: record.is_hasty })
+        let record = &self.records[&unit];
+        Some(Request { unit, is_cautious: record.compilations >= CAUTIOUS_AFTER, effort: record.effort })
     }
 
     /// A unit that was too large gets one more try, with less inlining.
     pub fn refuse(&mut self, unit: Unit, is_too_large: bool) {
         let record = self.records.entry(unit).or_default();
-        record.status = Status::Refused;
-        if is_too_large && !std::mem::replace(&mut record.is_hasty, true) {
-            self.retry(unit);
+        if is_too_large && std::mem::replace(&mut record.effort, Effort::Least) != Effort::Least {
+            self.queue.push(unit);
+        } else {
+            record.job = Job::Refused;
         }
     }
 
+    /// Puts a unit that was taken back in the queue, unless it has been unloaded.
     pub fn retry(&mut self, unit: Unit) {
-        if let Some(record) = self.records.get_mut(&unit) {
-            record.status = Status::Queued;
-            self.queue.push(unit);
-        }
+        self.queue.extend(self.records.contains_key(&unit).then_some(unit));
     }
 
     pub fn publish(&mut self, code: &'static Code) {
         let record = self.records.entry(code.unit).or_default();
-        let (compilations, is_hasty) = (record.compilations + 1, record.is_hasty);
-        *record = Record { status: Status::Compiled(code), compilations, is_hasty, ..Record::default() };
+        let (compilations, effort) = (record.compilations.saturating_add(1), record.effort);
+        *record = Record { code: Some(code), compilations, effort, ..Record::default() };
         self.codes.push(code);
         let Unit { method, loop_bci } = code.unit;
         if loop_bci.is_none() {
@@ -155,25 +171,29 @@ impl Ledger {
     /// Counts a failure of a guard, and says whether the code has been given up for it.
     pub fn count_failure(&mut self, code: &Code) -> bool {
         let now = self.now();
-        let Some(record) = self.records.get_mut(&code.unit) else { return false };
+        let Some(record) = self.record_of(code) else { return false };
         // Leaving a loop means interpreting the rest of it.
         let weight = match code {
             _ if code.unit.loop_bci.is_some() => FAILURE_LEVEL,
             Code { has_loops: true, .. } => FAILURE_LEVEL / 4.0,
             _ => 1.0,
         };
-        record.failure_level = (record.failure_level - 1000.0 * (now - record.since)).max(0.0) + weight;
+        record.failure_level = (record.failure_level - 1000.0 * (now - record.failed)).max(0.0) + weight;
         record.failure_total += weight;
-        record.since = now;
+        record.failed = now;
         let is_failing = record.failure_level >= FAILURE_LEVEL || record.failure_total >= FAILURE_TOTAL;
         is_failing && record.compilations < MAX_COMPILATIONS && self.withdraw(code)
     }
 
+    /// The record whose current code this is.
+    fn record_of(&mut self, code: &Code) -> Option<&mut Record> {
+        self.records.get_mut(&code.unit).filter(|record| record.code.is_some_and(|it| std::ptr::eq(it, code)))
+    }
+
     /// Stops new calls from entering the code, if they still do.
     pub fn withdraw(&mut self, code: &Code) -> bool {
-        let is_current = |record: &&mut Record| matches!(record.status, Status::Compiled(it) if std::ptr::eq(it, code));
-        let Some(record) = self.records.get_mut(&code.unit).filter(is_current) else { return false };
-        (record.status, record.reports) = (Status::Interpreted, 0);
+        let Some(record) = self.record_of(code) else { return false };
+        (record.code, record.reports) = (None, 0);
         let Unit { method, loop_bci } = code.unit;
         if loop_bci.is_none() {
             method.slots.compiled.store(std::ptr::null_mut(), Release);

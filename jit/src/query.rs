@@ -1,7 +1,5 @@
 //! All that the compiler asks of the VM. No question loads or initialises a class, or reaches a safepoint.
 
-use std::sync::atomic::Ordering::Acquire;
-
 use loader::Resolved;
 use runtime::HandleOffsets;
 use runtime::prelude::*;
@@ -62,8 +60,7 @@ impl<'m> Query<'m> {
 
     /// How many nodes a method's own compilation had, if there has been one.
     pub fn compiled_size(&self, method: MethodRef) -> Option<usize> {
-        // SAFETY: the slot holds null or the method's code, which is freed only at a safepoint.
-        unsafe { method.slots.compiled.load(Acquire).cast::<Code>().as_ref() }.map(|code| code.nodes)
+        Code::of(method).map(|code| code.nodes)
     }
 
     pub fn can_round(&self) -> bool {

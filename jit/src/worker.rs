@@ -50,7 +50,6 @@ fn compile(
         compile::finish(jit, backend, unit, draft)
     });
     if jit.unloadings.load(Relaxed) != unloadings {
-        // The unit itself may be gone, and then so is its record.
         jit.ledger.lock().retry(unit);
         return Ok(());
     }

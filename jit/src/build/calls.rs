@@ -41,6 +41,7 @@ impl Builder<'_, '_> {
     }
 
     fn pop_arguments(&mut self, call: &Call) -> Step<Arguments> {
+        self.scope.awaits_int = Ty::from(call.method.return_kind()) == Ty::Int;
         let kinds = call.method.argument_kinds();
         let mut args: Arguments = call.appendix.map(|appendix| self.object_constant(appendix)).into_iter().collect();
         for &kind in kinds[..kinds.len() - args.len()].iter().rev() {
@@ -174,9 +175,13 @@ impl Builder<'_, '_> {
 
     /// Runs exactly this method, in the cheapest way.
     pub(super) fn call_method(&mut self, method: MethodRef, args: &[Value]) -> Step<Value> {
-        if let Some(result) = self.intrinsic(method, args)? {
-            return Ok(result);
+        match self.intrinsic(method, args)? {
+            Some(result) => Ok(result),
+            None => self.inline_or_call(method, args),
         }
+    }
+
+    pub(super) fn inline_or_call(&mut self, method: MethodRef, args: &[Value]) -> Step<Value> {
         match self.source_to_inline(method, args) {
             Some(source) => self.inline(method, source, args),
             None => self.call_typed(Target::Method(method), method, args),

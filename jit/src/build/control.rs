@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use classfile::bytecode::Switch;
+use classfile::bytecode::{Instruction, Kind, Switch};
 use runtime::prelude::Site;
 
 use super::knowledge::Condition;
@@ -12,6 +12,9 @@ use crate::ir::{Binary, Compare, Emit, Op, Reason, Terminator, Ty, Value};
 
 /// How often a branch must have gone one way before the other is left out.
 const ENOUGH_RUNS: u32 = 12;
+
+/// No check is moved before a loop that starts fewer iterations than this, since it often finishes none.
+const FEW_ITERATIONS: f32 = 3.0;
 
 /// A case of a switch.
 #[derive(Clone, Copy)]
@@ -33,11 +36,23 @@ impl Builder<'_, '_> {
             if let Some(end) = self.scope.source.code.blocks[block].loop_end {
                 unless_ended(self.parse_loop(block, end))?;
                 blocks.start = end;
+            } else if self.only_returns_int(block) {
+                for path in std::mem::take(&mut self.scope.waiting[block]) {
+                    self.path = path;
+                    unless_ended(self.parse_block(block))?;
+                }
             } else {
                 unless_ended(self.gather(block).and_then(|()| self.parse_block(block)))?;
             }
         }
         Ok(())
+    }
+
+    /// The paths to such a block are kept apart, because the caller may test what each of them returns.
+    fn only_returns_int(&self, block: usize) -> bool {
+        let code = &self.scope.source.code;
+        let first = code.instructions[code.blocks[block].instructions.start].1;
+        first == Instruction::Return(Some(Kind::Int)) && self.returns_to_inliner()
     }
 
     /// Merges the paths that wait at a block, and moves to its start.
@@ -63,7 +78,11 @@ impl Builder<'_, '_> {
             self.move_to(index);
             self.instruction(source.code.instructions[index].1)?;
         }
-        if block + 1 == source.code.blocks.len() {
+        self.fall_out_of(block)
+    }
+
+    pub(super) fn fall_out_of(&mut self, block: usize) -> Step {
+        if block + 1 == self.scope.source.code.blocks.len() {
             return Err(MALFORMED);
         }
         self.wait_at(block + 1);
@@ -79,13 +98,16 @@ impl Builder<'_, '_> {
         }
         self.gather(header)?;
         let source = self.scope.source.clone();
-        let (state, trap) = (self.frame(self.path.top), self.trap(Reason::Hoisted));
-        let entry = self.add(Op::LoopEntry { trap, failed: self.query.has_failed(trap) }, Ty::Void, &[]);
-        self.graph[entry].state = Some(state);
-
         let first_site = source.profile.iter().flat_map(|profile| &profile.sites).find(|site| site.0 >= self.scope.bci);
         let frequency =
             first_site.map_or(8.0 * self.frequency(), |site| super::executions(&site.1) as f32 * self.scope.scale);
+        if frequency >= FEW_ITERATIONS * self.frequency()
+            || self.request.unit.loop_bci.is_some() && self.callers.is_empty()
+        {
+            let (state, trap) = (self.frame(self.path.top), self.trap(Reason::Hoisted));
+            let entry = self.add(Op::LoopEntry { trap, failed: self.query.has_failed(trap) }, Ty::Void, &[]);
+            self.graph[entry].state = Some(state);
+        }
         let block = self.new_block(self.path.block, frequency.max(self.frequency()));
         self.end(Terminator::Jump(block));
         self.path.block = block;

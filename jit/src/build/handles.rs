@@ -1,9 +1,9 @@
 //! The calls that method handles are made of.
 
-use runtime::prelude::{Call, Intrinsic, Kind, MethodRef};
+use runtime::prelude::{Call, Class, Intrinsic, Kind, MethodRef};
 
 use super::{Builder, Step};
-use crate::ir::{Access, Facts, Order, Place, Ty, Value};
+use crate::ir::{Access, Binary, Compare, Emit, Facts, Order, Place, Target, Ty, Value};
 
 impl Builder<'_, '_> {
     /// `invokeBasic` or a `linkTo` method. `None` leaves it to the VM.
@@ -30,7 +30,11 @@ impl Builder<'_, '_> {
         }
         let address = self.link(member, offsets.vm_target, Kind::Int);
         let Some(target) = self.graph.as_constant(address).map(|address| self.query.method_at(address as u32)) else {
-            return if is_selected { Ok(None) } else { self.call_indirect(address, method, args).map(Some) };
+            return match intrinsic {
+                Intrinsic::LinkToInterface => Ok(None),
+                Intrinsic::LinkToVirtual => self.call_by_index(method, member, offsets.vm_index, args).map(Some),
+                _ => self.call_indirect(address, method, args).map(Some),
+            };
         };
         // Such a mismatch can only be on a path that is never taken, or where the result is dropped.
         let types = target.argument_kinds().iter().map(|&kind| Ty::from(kind));
@@ -45,6 +49,24 @@ impl Builder<'_, '_> {
             false => self.call_method(target, args)?,
         };
         Ok(Some(if returns == Ty::Void { Value::NONE } else { result }))
+    }
+
+    /// `linkToVirtual` of an unknown method. One that has no index in the virtual table is left to the VM.
+    fn call_by_index(&mut self, method: MethodRef, member: Value, index_offset: u32, args: &[Value]) -> Step<Value> {
+        let (index, zero) = (self.link(member, index_offset, Kind::Int), self.graph.int(0));
+        let has_none = self.compare(Compare::Lt, index, zero);
+        let by_table = |b: &mut Self| {
+            let (class, offset) = (b.class_of(args[0]), b.binary_with(Binary::Shl, index, 2));
+            let entry = b.binary(Binary::Add, class, offset);
+            let target = b.load_meta(entry, Class::VTABLE_OFFSET, Kind::Int, Order::Plain);
+            b.call_indirect(target, method, args)
+        };
+        self.choose(
+            has_none.into(),
+            0.01,
+            |b| b.call_typed(Target::Method(method), method, &[args, &[member]].concat()),
+            by_table,
+        )
     }
 
     /// Reads a field that the library has set before it makes a call through the object.

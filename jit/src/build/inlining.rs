@@ -2,10 +2,12 @@
 
 use std::rc::Rc;
 
-use runtime::prelude::MethodRef;
+use classfile::bytecode::Instruction;
+use runtime::prelude::{MethodRef, Site};
 
 use super::path::Path;
-use super::{Builder, Scope, Source, Step, unless_ended};
+use super::{Builder, Scope, Source, Step, Stop, unless_ended};
+use crate::compile::Effort;
 use crate::ir::{Facts, Op, Value};
 
 /// A method with no more bytes of code than this is no larger than the call to it.
@@ -16,6 +18,8 @@ const SMALL: u32 = 40;
 const LARGE: u32 = 330;
 /// The size of graph, in nodes, at which inlining stops for all but the hottest calls of small methods.
 const BUDGET: usize = 1200;
+/// The same, for a lean compilation.
+const LEAN_BUDGET: usize = 120;
 /// The size at which it stops even for methods that ask for it.
 const LIMIT: usize = 6000;
 /// A method that became more nodes than this when it was compiled by itself is called, and not compiled again.
@@ -23,12 +27,12 @@ const ALREADY_LARGE: usize = 400;
 const MAX_DEPTH: usize = 14;
 /// The same, with method-handle adapters counted.
 const MAX_TOTAL_DEPTH: usize = 60;
-/// How many copies of a recursive method may be inside each other.
+/// How many copies of a recursive method may be inside each other, and one more while the graph is small.
 const MAX_COPIES: usize = 2;
 
 impl Builder<'_, '_> {
     pub(super) fn source_to_inline(&mut self, method: MethodRef, args: &[Value]) -> Option<Rc<Source>> {
-        if method.is_native() || method.is_abstract() || method.is_dont_inline() || method.has_reserved_stack_access() {
+        if method.is_native() || method.is_abstract() || method.is_dont_inline() {
             return None;
         }
         let (length, is_forced) = (method.code_length(), method.is_force_inline() || method.is_lambda_form());
@@ -36,10 +40,16 @@ impl Builder<'_, '_> {
         {
             return None;
         }
+        let is_lean_enough = length <= TRIVIAL || length <= SMALL && self.size < LEAN_BUDGET && self.frequency() >= 0.3;
+        if self.effort == Effort::Lean && !is_forced && !is_lean_enough {
+            self.missed_calls += self.frequency();
+            return None;
+        }
         let source = self.sources.entry(method).or_insert_with(|| Source::new(self.query, method)).clone()?;
+        // The interpreter does a getter's work itself, so such a method seems never to have run.
         let has_run = source.profile.is_some();
         let is_simple = || length <= SMALL && source.code.instructions.iter().all(|(_, it)| it.constant().is_none());
-        (has_run || is_forced || is_simple()).then_some(source)
+        (has_run || is_forced || length <= TRIVIAL || is_simple()).then_some(source)
     }
 
     fn pays(&self, method: MethodRef, length: u32, args: &[Value]) -> bool {
@@ -49,7 +59,10 @@ impl Builder<'_, '_> {
         if length <= TRIVIAL {
             return copies < 4 && depth < 2 * MAX_DEPTH;
         }
-        if copies >= MAX_COPIES || depth >= MAX_DEPTH || self.request.is_hasty {
+        if copies >= MAX_COPIES + usize::from(length <= SMALL && self.size < LEAN_BUDGET)
+            || depth >= MAX_DEPTH
+            || self.effort == Effort::Least
+        {
             return false;
         }
         // An object that a call is given can no longer be kept in registers.
@@ -94,12 +107,56 @@ impl Builder<'_, '_> {
             self.path = Path { slots: outer.0.clone(), top: outer.1, result: Value::NONE, checkpoint: None, ..path };
             unless_ended(self.raise(exception))?;
         }
-        let result = self.merge(returns)?;
-        (self.path.slots, self.path.top) = outer;
-        self.path.checkpoint = self.path.checkpoint.filter(|&state| state == checkpoint);
+        let resume_caller = |b: &mut Self| {
+            (b.path.slots, b.path.top) = outer.clone();
+            b.path.checkpoint = b.path.checkpoint.filter(|&state| state == checkpoint);
+        };
+        let result = match self.merge_truth_values(&returns) {
+            Some(result) => result,
+            None if self.is_worth_threading(&returns) => return self.thread(returns, resume_caller),
+            None => self.merge(returns)?,
+        };
+        resume_caller(self);
         let block = &mut self.graph[self.path.block];
         block.frequency = block.frequency.max(frequency);
         Ok(result)
+    }
+
+    /// Whether the instruction after the call only tests or returns the result, which some paths know.
+    fn is_worth_threading(&self, returns: &[Path]) -> bool {
+        let Scope { instruction, bci, ref source, .. } = self.scope;
+        let is_in_block = source.code.blocks[source.code.block_at(bci)].instructions.contains(&(instruction + 1));
+        let has_constant = returns.iter().any(|path| self.graph.as_constant(path.result).is_some());
+        if !self.scope.awaits_int || !is_in_block || returns.len() < 2 || !has_constant {
+            return false;
+        }
+        match source.code.instructions[instruction + 1] {
+            (bci, Instruction::If(..)) => matches!(source.site(bci), Some(Site::Branch { taken: 1.., not_taken: 1.. })),
+            (_, Instruction::Return(Some(_))) => self.returns_to_inliner(),
+            _ => false,
+        }
+    }
+
+    /// Whether a return only hands its path to the method into which this one is inlined.
+    pub(super) fn returns_to_inliner(&self) -> bool {
+        self.scope.caller.is_some() && self.scope.lock == Value::NONE
+    }
+
+    /// Runs the instruction after the call apart for each constant result, so that no branch has to find it out again.
+    fn thread(&mut self, mut returns: Vec<Path>, resume_caller: impl Fn(&mut Self)) -> Step<Value> {
+        let Scope { instruction, bci, top_before, .. } = self.scope;
+        let (next, block) =
+            (self.scope.source.code.instructions[instruction + 1].1, self.scope.source.code.block_at(bci));
+        while let Some(constant) = returns.first().map(|path| self.graph.as_constant(path.result)) {
+            let group = returns.extract_if(.., |path| self.graph.as_constant(path.result) == constant).collect();
+            let result = self.merge(group)?;
+            resume_caller(self);
+            self.push(result)?;
+            self.move_to(instruction + 1);
+            unless_ended(self.instruction(next).and_then(|()| self.fall_out_of(block)))?;
+        }
+        (self.scope.instruction, self.scope.bci, self.scope.top_before) = (instruction, bci, top_before);
+        Err(Stop::Ended)
     }
 
     /// Adds what the callee's descriptor says about arguments of which nothing is known.

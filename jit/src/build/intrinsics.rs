@@ -1,12 +1,15 @@
 //! The library methods that become a few nodes, or a call of a leaf routine.
 
-use heap::{MARK_OFFSET, mark};
+use classfile::ClassFlags;
+use heap::{ELEMENTS_OFFSET, MARK_OFFSET, mark};
 use runtime::prelude::{Class, ClassRef, Intrinsic, Kind, Leaf, MethodRef, Mutator};
 use smallvec::SmallVec;
 
 use super::knowledge::Condition;
 use super::{Builder, Step};
-use crate::ir::{Access, Atomic, Binary, Compare, Emit, Facts, Op, Order, Place, Reason, Target, Ty, Unary, Value};
+use crate::ir::{
+    Access, Atomic, Binary, Compare, Emit, Facts, Op, Order, Place, Reason, Routine, Target, Ty, Unary, Value,
+};
 
 impl Builder<'_, '_> {
     /// The result of a call, if its method is one that the compiler knows. A receiver is not null.
@@ -38,16 +41,24 @@ impl Builder<'_, '_> {
 
     fn call_leaf(&mut self, leaf: Leaf, intrinsic: Intrinsic, method: MethodRef, args: &[Value]) -> Step<Value> {
         let (function, ty) = (leaf as usize, method.return_kind().into());
-        if intrinsic == Intrinsic::PureRoutine {
+        if matches!(intrinsic, Intrinsic::PureRoutine | Intrinsic::Power) {
             return Ok(self.pure(Op::Leaf { function, pure: true }, ty, args));
         }
+        let before = self.may_assume(Reason::Intrinsic).then(|| self.checkpoint());
         let result = self.effect(Op::Leaf { function, pure: false }, ty, args);
         if ty == Ty::Ref {
             self.graph[result].facts = self.query.result_of(method);
         }
         let done = self.add(Op::LeafDone, Ty::Int, &[result]);
         let result = if ty == Ty::Void { Value::NONE } else { result };
-        self.choose(done.into(), 0.999, |_| Ok(result), |b| b.call_typed(Target::Method(method), method, args))
+        if before.is_some() {
+            // A leaf that has declined has done nothing.
+            self.path.checkpoint = before;
+            self.guard(done.into(), Reason::Intrinsic)?;
+            self.path.checkpoint = None;
+            return Ok(result);
+        }
+        self.choose(done.into(), 0.9, |_| Ok(result), |b| b.call_typed(Target::Method(method), method, args))
     }
 
     fn arithmetic_intrinsic(&mut self, intrinsic: Intrinsic, method: MethodRef, args: &[Value]) -> Option<Value> {
@@ -63,6 +74,9 @@ impl Builder<'_, '_> {
             Abs(_) => Op::Unary(Unary::Abs),
             Min(_) => Op::Binary(Binary::Min),
             Max(_) => Op::Binary(Binary::Max),
+            Power if self.graph.as_constant(args[1]) == Some(2_f64.to_bits() as i64) => {
+                return Some(self.binary(Binary::Mul, args[0], args[0]));
+            }
             MultiplyHigh => Op::Binary(Binary::MulHigh),
             ReverseBytes(_) => Op::Unary(Unary::ReverseBytes),
             LeadingZeros(kind) | TrailingZeros(kind) | BitCount(kind) => {
@@ -141,6 +155,20 @@ impl Builder<'_, '_> {
                 let is_instance = self.is_instance_by_mirror(mirror, object);
                 self.truth(is_instance)
             }
+            (IsArray | IsInterface | IsPrimitive, &[mirror]) => self.class_is(intrinsic, mirror),
+            (IsAssignableFrom, &[mirror, other]) if self.may_assume(Reason::Null) => {
+                self.check_null(other)?;
+                let classes = [other, mirror].map(|mirror| self.class_address(mirror));
+                self.pure(Op::IsSubtype, Ty::Int, &classes)
+            }
+            (RefersTo, &[reference, object]) => {
+                let Some(field) = method.class().ancestry().find_map(|class| class.find_field("referent")) else {
+                    return Ok(None);
+                };
+                let referent = self.read_field(reference, field)?;
+                let is_same = self.equal(referent, object);
+                self.truth(is_same)
+            }
             (ClassCast, &[mirror, object]) if self.may_assume(Reason::Intrinsic) => {
                 let class = self.class_behind(mirror);
                 let castable = if let Some(class) = class {
@@ -170,7 +198,17 @@ impl Builder<'_, '_> {
                 Some(class) if self.query.is_plainly_allocated(class) => self.new_object(class)?,
                 _ => return Ok(None),
             },
-            (Clone, &[object]) => return self.clone_array(object),
+            (Clone, &[object]) => self.clone_object(object)?,
+            (NewArray, &[mirror, length]) => return self.new_array_of(mirror, length),
+            (Box, &[value]) => self.make_box(method, value)?,
+            (GetChar | PutChar, &[array, index, ref value @ ..]) => {
+                self.access_char(array, index, value.first().copied())?
+            }
+            (MultiplyMagnitudes, &[x, x_length, y, y_length, product]) if self.graph.as_constant(product).is_some() => {
+                let length = self.binary(Binary::Add, x_length, y_length);
+                let product = self.new_array(self.query.primitive_array(Kind::Int), length)?;
+                return self.intrinsic(method, &[x, x_length, y, y_length, product]);
+            }
             (GetCallerClass, _) => match self.callers.last() {
                 Some(&caller) if self.query.is_plain_caller(caller, self.scope.method) => {
                     self.mirror(caller.class())?
@@ -188,8 +226,31 @@ impl Builder<'_, '_> {
 
     /// The address of the class that a `Class` object stands for.
     fn class_address(&mut self, mirror: Value) -> Value {
+        if let Some(class) = self.root_of(mirror).and_then(|root| self.query.class_behind(root)) {
+            return self.graph.class(class);
+        }
         let access = Access { place: Place::Field(self.query.class_link()), kind: Kind::Int, order: Order::Plain };
         self.load(access, &[mirror], true, |_| Facts::default())
+    }
+
+    fn class_is(&mut self, sort: Intrinsic, mirror: Value) -> Value {
+        let address = self.class_address(mirror);
+        let known = self.graph.as_class(address);
+        let (answer, offset, kind) = match sort {
+            Intrinsic::IsArray => (known.map(Class::is_array), Class::COMPONENT_OFFSET, Kind::Int),
+            Intrinsic::IsInterface => (known.map(Class::is_interface), Class::FLAGS_OFFSET, Kind::Char),
+            _ => (known.map(Class::is_primitive), Class::KIND_OFFSET, Kind::Byte),
+        };
+        if let Some(answer) = answer {
+            return self.graph.int(answer.into());
+        }
+        let word = self.load_meta(address, offset, kind, Order::Immutable);
+        let sign = match sort {
+            Intrinsic::IsArray => word,
+            Intrinsic::IsInterface => self.binary_with(Binary::And, word, ClassFlags::INTERFACE.bits().into()),
+            _ => self.binary_with(Binary::Xor, word, Kind::Reference as i64),
+        };
+        self.truth(sign.into())
     }
 
     fn is_instance_by_mirror(&mut self, mirror: Value, object: Value) -> Condition {
@@ -229,12 +290,54 @@ impl Builder<'_, '_> {
         self.choose(hash.into(), 0.9, |_| Ok(hash), assign)
     }
 
-    fn clone_array(&mut self, array: Value) -> Step<Option<Value>> {
-        let Some(class) = self.facts(array).exact_class().filter(|class| class.is_array()) else { return Ok(None) };
-        let length = self.length(array);
+    fn clone_object(&mut self, object: Value) -> Step<Value> {
+        let facts = self.facts(object);
+        let Some(class) = facts.exact_class().filter(|class| class.is_array()) else {
+            let copy = self.call(Target::Runtime(Routine::Clone), Ty::Ref, &[object])?;
+            self.graph[copy].facts = facts;
+            return Ok(copy);
+        };
+        let length = self.length(object);
         let (copy, zero) = (self.new_array(class, length)?, self.graph.int(0));
         let function = crate::machine::COPY_ARRAY as usize;
-        self.effect(Op::Leaf { function, pure: false }, Ty::Void, &[array, zero, copy, zero, length]);
-        Ok(Some(copy))
+        self.effect(Op::Leaf { function, pure: false }, Ty::Void, &[object, zero, copy, zero, length]);
+        Ok(copy)
+    }
+
+    fn new_array_of(&mut self, mirror: Value, length: Value) -> Step<Option<Value>> {
+        if let Some(class) = self.root_of(mirror).and_then(|root| self.query.class_behind(root)?.array_class()) {
+            return self.new_array(class, length).map(Some);
+        }
+        if !self.may_assume(Reason::Null) {
+            return Ok(None);
+        }
+        self.check_null(mirror)?;
+        let component = self.class_address(mirror);
+        let class = self.load_meta(component, Class::ARRAY_CLASS_OFFSET, Kind::Int, Order::Plain);
+        // If the class is not there yet, the interpreter makes it. Only `void` never has one.
+        self.guard(class.into(), Reason::Rare)?;
+        let array = self.call(Target::Runtime(Routine::NewArray), Ty::Ref, &[class, length])?;
+        self.graph[array].facts = Facts::NON_NULL;
+        Ok(Some(array))
+    }
+
+    /// Whether or not the box comes from the library's cache, its value is known.
+    fn make_box(&mut self, method: MethodRef, value: Value) -> Step<Value> {
+        let object = self.inline_or_call(method, &[value])?;
+        self.add_facts(object, Facts::exactly(method.class()));
+        method.class().find_field("value").into_iter().for_each(|field| self.note_final(object, field, value));
+        Ok(object)
+    }
+
+    /// Reads or writes a `byte[]` as though it were a `char[]`.
+    fn access_char(&mut self, array: Value, index: Value, value: Option<Value>) -> Step<Value> {
+        self.check_null(array)?;
+        let index = self.unary(Unary::Convert, Ty::Long, index);
+        let bytes = self.binary_with(Binary::Shl, index, 1);
+        let location = [array, self.binary_with(Binary::Add, bytes, ELEMENTS_OFFSET as i64)];
+        let access = Access { place: Place::Raw, kind: Kind::Char, order: Order::Plain };
+        let Some(value) = value else { return Ok(self.load(access, &location, false, |_| Facts::default())) };
+        self.store(access, &location, value, false);
+        Ok(Value::NONE)
     }
 }

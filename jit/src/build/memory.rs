@@ -109,6 +109,10 @@ impl Builder<'_, '_> {
         }
     }
 
+    pub(super) fn note_final(&mut self, object: Value, field: FieldRef, value: Value) {
+        self.path.memory.remember(access_to(field), &[object], value, true);
+    }
+
     /// Reads the method area.
     pub(super) fn load_meta(&mut self, address: Value, offset: usize, kind: Kind, order: Order) -> Value {
         let op = Op::Load(Access { place: Place::Meta(offset as u32), kind, order });

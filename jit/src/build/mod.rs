@@ -25,12 +25,15 @@ use knowledge::Knowledge;
 use path::Path;
 use runtime::prelude::{MethodRef, Profile, Site};
 
-use crate::compile::{Bailout, Request};
+use crate::compile::{Bailout, Draft, Effort, Request};
 use crate::ir::{Block, Facts, Graph, Op, Position, PositionData, Reason, State, StateData, Trap, Ty, Value};
 use crate::query::Query;
 
 /// A graph with more nodes than this is not compiled.
 const MAX_NODES: usize = 20_000;
+
+/// The frequency of a loop that runs this many times for each call of its method, or more.
+const HOT_LOOP: f32 = 32.0;
 
 /// Why the builder cannot go on along a path.
 enum Stop {
@@ -78,6 +81,8 @@ struct Scope {
     scale: f32,
     /// The caller's frame, and its place.
     caller: Option<(State, Position)>,
+    /// Whether the current instruction is a call that gives an `int`.
+    awaits_int: bool,
     /// Whether an exception that no handler of this method takes still needs compiled code to see it.
     catches_outside: bool,
 }
@@ -96,12 +101,16 @@ struct Builder<'a, 'm> {
     comparison: Option<instructions::Comparison>,
     /// How many nodes have been added to blocks, apart from copies of loops that run only once.
     size: usize,
+    effort: Effort,
+    missed_calls: f32,
 }
 
-/// A graph, and for a loop entry the locals that its parameters stand for.
-pub fn build(query: &mut Query<'_>, request: &Request) -> Result<(Graph, Vec<u16>), Bailout> {
+pub fn build(query: &mut Query<'_>, request: &Request) -> Result<Draft, Bailout> {
     let method = request.unit.method;
     let source = Source::new(query, method).ok_or(Bailout("it has subroutines or unpaired monitors"))?;
+    // Counting calls would tell little of the time that is spent in such code.
+    let has_hot_loop = request.unit.loop_bci.is_some() || source.hottest() >= HOT_LOOP * source.invocations();
+    let effort = if request.effort == Effort::Lean && has_hot_loop { Effort::Full } else { request.effort };
     let mut builder = Builder {
         graph: Graph::new(method),
         query,
@@ -114,9 +123,13 @@ pub fn build(query: &mut Query<'_>, request: &Request) -> Result<(Graph, Vec<u16
         objects: constants::Objects::default(),
         comparison: None,
         size: 0,
+        effort,
+        missed_calls: 0.0,
     };
     match builder.root() {
-        Ok(locals) => Ok((builder.graph, locals)),
+        Ok(locals) => {
+            Ok(Draft { graph: builder.graph, locals, missed_calls: builder.missed_calls, holders: Vec::new() })
+        }
         Err(Stop::Bailout(bailout)) => Err(bailout),
         Err(Stop::Ended) => Err(Bailout("it cannot be entered")),
     }
@@ -132,10 +145,15 @@ impl Source {
         self.profile.as_ref().map_or(1, |profile| profile.invocations.max(1)) as f32
     }
 
+    /// How often its most frequent instruction ran.
+    fn hottest(&self) -> f32 {
+        self.profile.iter().flat_map(|profile| &profile.sites).map(|(_, site)| executions(site)).max().unwrap_or(0)
+            as f32
+    }
+
     /// The entry has frequency 1, unless a loop is so much hotter that the entry hardly matters.
     fn root_scale(&self) -> f32 {
-        let hottest = self.profile.iter().flat_map(|profile| &profile.sites).map(|(_, site)| executions(site)).max();
-        1.0 / self.invocations().max(hottest.unwrap_or(0) as f32 / 32.0)
+        1.0 / self.invocations().max(self.hottest() / HOT_LOOP)
     }
 
     fn site(&self, bci: u16) -> Option<&Site> {
@@ -171,6 +189,7 @@ impl Scope {
             lock: Value::NONE,
             scale,
             caller: None,
+            awaits_int: false,
             catches_outside: method.is_synchronized(),
         }
     }

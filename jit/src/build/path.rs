@@ -181,7 +181,7 @@ impl Builder<'_, '_> {
     }
 
     /// Undoes a branch whose arms only choose between 1 and 0, or do nothing.
-    fn merge_truth_values(&mut self, paths: &[Path]) -> Option<Value> {
+    pub(super) fn merge_truth_values(&mut self, paths: &[Path]) -> Option<Value> {
         let [a, b] = paths else { return None };
         let &[fork] = &self.graph[a.block].predecessors[..] else { return None };
         let Terminator::Branch { condition, targets } = self.graph[fork].end else { return None };

@@ -210,14 +210,14 @@ pub enum Routine {
     NewArray,
     /// `[class, dimensions, lengths...]`
     NewMultiArray,
+    /// `[object]`
+    Clone,
     /// `[class]`. Like `NewObject`, but gives null if the heap is full. Only lowering calls this and the rest.
     TryNewObject,
     /// `[class, length]`
     TryNewArray,
     /// `[exception]`
     Throw,
-    /// `[code and exit]`
-    Deoptimize,
     /// `[]`
     Poll,
     /// `[object]`

@@ -2,15 +2,16 @@
 
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::ExternalName;
+use cranelift_codegen::ir::{ExternalName, SourceLoc};
 use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedMachExceptionHandler, FinalizedRelocTarget};
 
 use super::{Settings, lower};
 use crate::compile::Bailout;
 use crate::ir::Graph;
-use crate::machine::{Stub, Tables};
+use crate::machine::{KEPT_REGISTERS, Stub, Tables};
 
 /// A frame is made before the stack's limit is tested, so it must fit in the room that is kept beyond that.
 const MAX_FRAME_SIZE: u32 = 24 << 10;
@@ -21,6 +22,28 @@ pub struct Assembly {
     /// Where a 32-bit distance to a stub belongs.
     pub relocations: Vec<(u32, Stub)>,
     pub tables: Tables,
+}
+
+/// What a call instruction is for. It travels through Cranelift as a source location.
+#[derive(Clone, Copy)]
+pub enum Mark {
+    Site(usize),
+    Guard(usize),
+}
+
+impl Mark {
+    /// Cranelift keeps the difference from the first location, where -1 means none. These never differ by one.
+    pub fn location(self) -> SourceLoc {
+        SourceLoc::new(match self {
+            Mark::Site(index) => 4 * index as u32,
+            Mark::Guard(index) => 4 * index as u32 + 2,
+        })
+    }
+
+    fn at(location: SourceLoc) -> Option<Mark> {
+        let index = location.bits() as usize / 4;
+        (!location.is_default()).then(|| if location.bits() & 2 == 0 { Mark::Site(index) } else { Mark::Guard(index) })
+    }
 }
 
 pub struct Backend {
@@ -37,7 +60,7 @@ impl Backend {
             ("enable_verifier", if verify { "true" } else { "false" }),
             ("enable_pinned_reg", "true"),
             ("preserve_frame_pointers", "true"),
-            ("unwind_info", "false"),
+            ("unwind_info", "true"),
         ] {
             flags.set(name, value).ok()?;
         }
@@ -71,12 +94,27 @@ impl Backend {
         let (ranges, emitted) = (buffer.get_srclocs_sorted(), std::mem::take(&mut tables.sites));
         for call in buffer.call_sites() {
             let range = ranges.get(ranges.partition_point(|range| range.end < call.ret_addr));
-            if let Some(range) = range.filter(|range| range.start < call.ret_addr && !range.loc.is_default()) {
-                let handler = call.exception_handlers.iter().find_map(|handler| match *handler {
-                    FinalizedMachExceptionHandler::Default(offset) => Some(offset),
-                    _ => None,
-                });
-                tables.sites.push(emitted[range.loc.bits() as usize].placed(call.ret_addr, handler));
+            match range.filter(|range| range.start < call.ret_addr).and_then(|range| Mark::at(range.loc)) {
+                Some(Mark::Site(index)) => {
+                    let handler = call.exception_handlers.iter().find_map(|handler| match *handler {
+                        FinalizedMachExceptionHandler::Default(offset) => Some(offset),
+                        _ => None,
+                    });
+                    tables.sites.push(emitted[index].placed(call.ret_addr, handler));
+                }
+                Some(Mark::Guard(index)) => tables.guards[index].return_offset = call.ret_addr,
+                None => {}
+            }
+        }
+        let mut area = 0;
+        for (_, step) in &buffer.unwind_info {
+            match *step {
+                UnwindInst::DefineNewFrame { offset_downward_to_clobbers, .. } => area = offset_downward_to_clobbers,
+                UnwindInst::SaveReg { clobber_offset, reg } => {
+                    let index = KEPT_REGISTERS.iter().position(|&kept| kept == reg.hw_enc());
+                    tables.kept_registers[index.expect("no other register is saved")] = (area - clobber_offset) as u8;
+                }
+                _ => {}
             }
         }
         let names = self.context.func.params.user_named_funcs();

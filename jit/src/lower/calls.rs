@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use runtime::prelude::{Class, Method, MethodRef, Mutator};
 use smallvec::SmallVec;
 
+use super::backend::Mark;
 use super::conditions::Test;
 use super::references::Form;
 use super::{Lowered, Lowering, MEMORY, bits_type};
@@ -74,12 +75,17 @@ impl Lowering<'_> {
         let args: Values = parameters.iter().map(|&ty| self.add_parameter(entry, ty)).collect();
 
         let mut nodes = self.cfg.order.iter().flat_map(|&block| &graph[block].nodes);
-        if !self.settings.is_loop_entry && nodes.any(|&node| matches!(graph[node].op, Op::Call(..))) {
+        let makes_calls = nodes.any(|&node| matches!(graph[node].op, Op::Call(..)));
+        if !self.settings.is_loop_entry && makes_calls {
             let (thread, pointer) = (self.thread(), self.cursor.ins().get_stack_pointer(types::I64));
             let limit = self.read(types::I64, thread, Mutator::ENTRY_LIMIT_OFFSET);
             let (is_over, over) =
                 (self.cursor.ins().icmp(IntCC::UnsignedLessThan, pointer, limit), self.new_block_if(true));
             self.divert_if(is_over, over);
+            if let Some(countdown) = self.settings.countdown {
+                let is_due = self.count_down(countdown);
+                self.divert_if(is_due, over);
+            }
             let body = self.current_block();
             self.switch_to(over);
             let signature = self.import_signature(CallConv::Tail, &args, &self.own_results());
@@ -98,14 +104,19 @@ impl Lowering<'_> {
         }
     }
 
-    /// Emits a call instruction at which the VM can find out about the frame.
-    fn at_site(
-        &mut self,
-        safepoint: Option<(Position, &BitSet)>,
-        emit: impl FnOnce(&mut Self) -> clif::Inst,
-    ) -> clif::Inst {
+    /// Takes one from the `i32` at `address`, and tells whether that has made it negative.
+    pub(super) fn count_down(&mut self, address: usize) -> clif::Value {
+        let counter = self.long(address as i64);
+        let old = self.read(types::I32, counter, 0);
+        let new = self.cursor.ins().iadd_imm_s(old, -1);
+        self.write(new, counter, 0);
+        self.cursor.ins().icmp_imm_s(IntCC::SignedLessThan, new, 0)
+    }
+
+    /// Emits a call instruction during which the VM can find the frame's position and references.
+    fn at_site(&mut self, at: Position, live: &BitSet, emit: impl FnOnce(&mut Self) -> clif::Inst) -> clif::Inst {
         let first = self.tables.slots.len() as u32;
-        for number in safepoint.iter().flat_map(|(_, live)| live.iter()) {
+        for number in live.iter() {
             let value = self.liveness.reference(number);
             if !self.graph[value].op.floats() {
                 assert!(self.registers.saved.contains(number), "v{} is not saved in {}", value.0, self.graph.method);
@@ -113,9 +124,13 @@ impl Lowering<'_> {
                 self.tables.slots.push(slot);
             }
         }
-        let position = safepoint.map(|(at, _)| self.tables.add_position(self.graph, at));
-        self.cursor.set_srcloc(SourceLoc::new(self.tables.sites.len() as u32));
+        let (position, mark) = (self.tables.add_position(self.graph, at), Mark::Site(self.tables.sites.len()));
         self.tables.sites.push(CallSite::new(position, first..self.tables.slots.len() as u32));
+        self.marked(mark, emit)
+    }
+
+    fn marked(&mut self, mark: Mark, emit: impl FnOnce(&mut Self) -> clif::Inst) -> clif::Inst {
+        self.cursor.set_srcloc(mark.location());
         let call = emit(self);
         self.cursor.set_srcloc(SourceLoc::default());
         call
@@ -159,7 +174,7 @@ impl Lowering<'_> {
             let normal = dfg.block_call(returned, result.map(|_| clif::BlockArg::TryCallRet(0)).as_slice());
             let handler = clif::ExceptionTableItem::Default(dfg.block_call(thrown, &[]));
             let table = dfg.exception_tables.push(clif::ExceptionTableData::new(signature, normal, [handler]));
-            self.at_site(Some((at, &live)), |l| match callee {
+            self.at_site(at, &live, |l| match callee {
                 Callee::Address(address) => l.cursor.ins().try_call_indirect(address, &values, table),
                 Callee::Stub(stub) => {
                     let stub = l.import_stub(stub, signature);
@@ -170,7 +185,7 @@ impl Lowering<'_> {
             result.into_iter().for_each(|result| self.define_from_bits(value, result));
             return self.update_successor(targets[0]);
         }
-        let call = self.at_site(Some((at, &live)), |l| l.call_instruction(callee, signature, &values));
+        let call = self.at_site(at, &live, |l| l.call_instruction(callee, signature, &values));
         if let Some(&result) = self.cursor.func.dfg.inst_results(call).first() {
             self.define_from_bits(value, result);
         }
@@ -221,7 +236,11 @@ impl Lowering<'_> {
     ) {
         let args: Values = std::iter::once(self.int(routine as u32)).chain(args.iter().copied()).collect();
         let signature = self.import_signature(CallConv::PreserveAll, &args, &[]);
-        self.at_site(safepoint, |l| l.call_instruction(Callee::Stub(Stub::Preserving), signature, &args));
+        let emit = |l: &mut Self| l.call_instruction(Callee::Stub(Stub::Preserving), signature, &args);
+        match safepoint {
+            Some((at, live)) => self.at_site(at, live, emit),
+            None => emit(self),
+        };
     }
 
     /// What the routine that has just been called in that way gave.
@@ -230,19 +249,21 @@ impl Lowering<'_> {
         self.cursor.ins().uload32(MEMORY, thread, Self::scratch(0) as i32)
     }
 
-    /// Calls a routine that has no use for the frame, and returns what it gives.
-    pub(super) fn finish_with(&mut self, routine: Routine, arg: clif::Value) {
-        let args = [self.int(routine as u32), arg];
-        let signature = self.import_signature(CallConv::Tail, &args, &self.own_results());
-        let call = self.at_site(None, |l| l.call_instruction(Callee::Stub(Stub::Runtime), signature, &args));
-        let results = Values::from_slice(self.cursor.func.dfg.inst_results(call));
-        self.cursor.ins().return_(&results);
+    /// Ends an exit, which may be that of only this guard.
+    pub(super) fn call_exit(&mut self, guard: Option<usize>) {
+        let signature = self.import_signature(CallConv::PreserveAll, &[], &[]);
+        let emit = |l: &mut Self| l.call_instruction(Callee::Stub(Stub::Exit), signature, &[]);
+        match guard {
+            Some(guard) => self.marked(Mark::Guard(guard), emit),
+            None => emit(self),
+        };
+        self.unreachable();
     }
 
     pub(super) fn throw(&mut self, exception: Value) {
         let args = [self.int(Routine::Throw as u32), self.bits(exception)];
         let signature = self.import_signature(CallConv::Tail, &args, &[]);
-        self.at_site(None, |l| l.call_instruction(Callee::Stub(Stub::Runtime), signature, &args));
+        self.call_instruction(Callee::Stub(Stub::Runtime), signature, &args);
         self.unreachable();
     }
 

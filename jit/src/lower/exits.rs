@@ -1,34 +1,38 @@
 //! Guards, and the exits through which compiled code leaves for the interpreter.
 //!
-//! An exit stores the values that are in registers in the thread's scratch area. Guards that have the same state share
-//! one, and all exits share one call of the VM.
+//! An exit stores the values that are in registers in the thread's scratch area, and calls the VM, which does not come
+//! back. Guards with the same state share the description of their exit and, if that stores many values, its code.
 
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self as clif, InstBuilder, types};
+use cranelift_codegen::ir as clif;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::Lowering;
 use super::references::Form;
 use crate::compile::Bailout;
-use crate::ir::{Op, Routine, State, Trap, Ty, Value};
-use crate::machine::{Exit, ExitFrame, Guard, Location, REGISTER_ARGUMENTS, SCRATCH_ENTRIES, STRESS_COUNTDOWN};
+use crate::ir::{Op, State, Trap, Ty, Value};
+use crate::machine::{Exit, ExitFrame, GUARD_ENTRY, Guard, Location, SCRATCH_ENTRIES, STRESS_COUNTDOWN};
 
-type Forms = SmallVec<[Option<Form>; 8]>;
+/// An exit with no more stores than this is repeated for each guard.
+const FEW_STORES: usize = 4;
 
-#[derive(Default)]
-pub struct Exits {
-    /// The latest exit to each state: where its references are, its block and its index.
-    latest: HashMap<State, (Forms, clif::Block, u32)>,
-    /// The block that calls the VM with the index of a guard.
-    last_step: Option<clif::Block>,
+/// The latest exit to each state.
+pub type Exits = HashMap<State, Plan>;
+
+pub struct Plan {
+    /// Where the state's references were.
+    forms: SmallVec<[Option<Form>; 8]>,
+    /// Its index in the tables.
+    exit: u32,
+    stores: SmallVec<[Value; 8]>,
+    shared_code: Option<clif::Block>,
 }
 
-/// An exit that is being emitted.
+/// An exit that is being described.
 #[derive(Default)]
 struct Draft {
     locations: SmallVec<[(Value, Location); 16]>,
-    stored: usize,
+    stores: SmallVec<[Value; 8]>,
     virtuals: Vec<Value>,
 }
 
@@ -37,12 +41,7 @@ impl Lowering<'_> {
         let node = &self.graph[value];
         let state = node.state.expect("a guard has a state");
         if self.settings.stress {
-            let counter = self.long(STRESS_COUNTDOWN.as_ptr() as i64);
-            let old = self.read(types::I32, counter, 0);
-            let new = self.cursor.ins().iadd_imm_s(old, -1);
-            self.write(new, counter, 0);
-            let (is_due, failed) =
-                (self.cursor.ins().icmp_imm_s(IntCC::SignedLessThan, new, 0), self.new_block_if(true));
+            let (is_due, failed) = (self.count_down(STRESS_COUNTDOWN.as_ptr() as usize), self.new_block_if(true));
             self.divert_if(is_due, failed);
             self.leave_from(failed, state, None);
         }
@@ -64,25 +63,39 @@ impl Lowering<'_> {
     /// Ends the current block. With no `trap`, leaving says nothing against the code.
     pub(super) fn leave(&mut self, state: State, exception: Value, trap: Option<Trap>) {
         let numbers = SmallVec::<[u32; 16]>::from_slice(self.liveness.in_state(self.graph, state));
-        let forms: Forms =
-            numbers.iter().map(|&it| self.register_to_store(self.liveness.reference(it as usize))).collect();
-        let guard = self.int(self.tables.guards.len() as u32);
-        let shared = self.exits.latest.get(&state).filter(|latest| latest.0 == forms && exception == Value::NONE);
-        if let Some(&(_, block, exit)) = shared {
-            self.tables.guards.push(Guard::new(exit, trap));
-            return self.goto(block, &[guard]);
+        let forms = numbers.iter().map(|&it| self.register_to_store(self.liveness.reference(it as usize))).collect();
+        let known = self.exits.remove(&state).filter(|plan| plan.forms == forms && exception == Value::NONE);
+        let mut plan = known.unwrap_or_else(|| {
+            let exit = self.tables.exits.len() as u32;
+            Plan { forms, exit, stores: self.describe_exit(state, exception), shared_code: None }
+        });
+        let guard = self.tables.guards.len();
+        self.tables.guards.push(Guard::new(plan.exit, trap));
+        if plan.stores.len() <= FEW_STORES {
+            self.store_values(&plan.stores);
+            self.call_exit(Some(guard));
+        } else {
+            let (thread, index) = (self.thread(), self.int(guard as u32));
+            self.write(index, thread, Self::scratch(GUARD_ENTRY));
+            let block = plan.shared_code.unwrap_or_else(|| self.new_block_if(true));
+            self.goto(block, &[]);
+            if plan.shared_code.replace(block).is_none() {
+                self.switch_to(block);
+                self.store_values(&plan.stores);
+                self.call_exit(None);
+            }
         }
-        let (block, exit) = (self.new_block_if(true), self.tables.exits.len() as u32);
-        self.tables.guards.push(Guard::new(exit, trap));
-        self.goto(block, &[guard]);
-        self.switch_to(block);
-        let guard = self.add_parameter(block, types::I32);
-        self.emit_exit(state, exception);
-        let last_step = self.exits.last_step.unwrap_or_else(|| self.new_block_if(true));
-        self.exits.last_step = Some(last_step);
-        self.goto(last_step, &[guard]);
         if exception == Value::NONE {
-            self.exits.latest.insert(state, (forms, block, exit));
+            self.exits.insert(state, plan);
+        }
+    }
+
+    fn store_values(&mut self, values: &[Value]) {
+        let mut thread = None;
+        for (index, &value) in values.iter().enumerate() {
+            let stored = if self.graph[value].ty == Ty::Ref { self.fetch(value).value() } else { self.get(value) };
+            let thread = *thread.get_or_insert_with(|| self.thread());
+            self.write(stored, thread, Self::scratch(GUARD_ENTRY + 1 + index));
         }
     }
 
@@ -90,7 +103,8 @@ impl Lowering<'_> {
         self.registers.form(value).filter(|_| !self.is_saved(&self.registers, value))
     }
 
-    fn emit_exit(&mut self, state: State, exception: Value) {
+    /// Adds an exit to the tables, and gives the values that its code must store.
+    fn describe_exit(&mut self, state: State, exception: Value) -> SmallVec<[Value; 8]> {
         let (graph, mut draft) = (self.graph, Draft::default());
         let frame = |frame: &crate::ir::StateData| ExitFrame {
             method: frame.method,
@@ -107,11 +121,12 @@ impl Lowering<'_> {
             objects.push(graph.virtuals[index as usize].clone());
             locations.extend(graph[object].args.iter().map(|&field| self.locate_value(field, &mut draft)));
         }
-        if REGISTER_ARGUMENTS + draft.stored > SCRATCH_ENTRIES || self.tables.constants.len() > u16::MAX.into() {
+        if GUARD_ENTRY + draft.stores.len() >= SCRATCH_ENTRIES || self.tables.constants.len() > u16::MAX.into() {
             self.bailout = Some(Bailout::TOO_LARGE);
         }
         let frames = graph.frames(state).map(frame).collect();
         self.tables.exits.push(Exit { frames, objects: objects.into(), locations: locations.into() });
+        draft.stores
     }
 
     fn locate_value(&mut self, value: Value, draft: &mut Draft) -> Location {
@@ -127,33 +142,22 @@ impl Lowering<'_> {
         if let Some(&(_, location)) = draft.locations.iter().find(|entry| entry.0 == value) {
             return location;
         }
-        let index = (REGISTER_ARGUMENTS + draft.stored) as u16;
-        let (location, stored) = match (node.op, node.ty) {
-            (Op::Virtual(_), _) => {
-                draft.virtuals.push(value);
-                (Location::Virtual(draft.virtuals.len() as u16 - 1), None)
-            }
+        let index = (GUARD_ENTRY + 1 + draft.stores.len()) as u16;
+        let location = match (node.op, node.ty) {
+            (Op::Virtual(_), _) => Location::Virtual(draft.virtuals.len() as u16),
             (_, Ty::Ref) => match self.register_to_store(value) {
-                Some(Form::Narrow(narrow)) => (Location::Narrow(index), Some(narrow)),
-                Some(Form::Address(address)) => (Location::Address(index), Some(address)),
-                None => (Location::Saved(self.slot(value)), None),
+                Some(Form::Narrow(_)) => Location::Narrow(index),
+                Some(Form::Address(_)) => Location::Address(index),
+                None => Location::Saved(self.slot(value)),
             },
-            _ => (Location::Number(index), Some(self.get(value))),
+            _ => Location::Number(index),
         };
-        if let Some(stored) = stored {
-            let thread = self.thread();
-            self.write(stored, thread, Self::scratch(index.into()));
-            draft.stored += 1;
+        match location {
+            Location::Virtual(_) => draft.virtuals.push(value),
+            Location::Saved(_) => {}
+            _ => draft.stores.push(value),
         }
         draft.locations.push((value, location));
         location
-    }
-
-    pub(super) fn finish_exits(&mut self) {
-        if let Some(block) = self.exits.last_step {
-            self.switch_to(block);
-            let guard = self.add_parameter(block, types::I32);
-            self.finish_with(Routine::Deoptimize, guard);
-        }
     }
 }

@@ -40,6 +40,8 @@ pub struct Settings {
     pub stress: bool,
     /// Whether the code takes over a running method.
     pub is_loop_entry: bool,
+    /// The address of the code's countdown, if it has one.
+    pub countdown: Option<usize>,
 }
 
 /// What has been made of a node that is not a reference.
@@ -95,7 +97,7 @@ fn bits_type(ty: Ty) -> clif::Type {
     if ty.is_wide() { types::I64 } else { types::I32 }
 }
 
-/// Fills an empty function. The tables' call sites are in the order of their source locations.
+/// Fills an empty function. The tables' call sites and guards have no addresses yet.
 fn lower(
     graph: &Graph,
     settings: Settings,
@@ -131,7 +133,6 @@ fn lower(
     for &block in &cfg.order {
         lowering.lower_block(block);
     }
-    lowering.finish_exits();
     let Lowering { tables, slot_count, bailout, .. } = lowering;
     function.sized_stack_slots[saved_area].size = 4 * u32::from(slot_count);
     bailout.map_or(Ok((tables, saved_area)), Err)

@@ -1,7 +1,8 @@
 //! What is kept about a piece of compiled code.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI32};
 
 use foldhash::HashMap;
 use runtime::prelude::{Frame, LoaderRef, MethodRef};
@@ -23,6 +24,8 @@ pub struct Code {
     /// The size of its graph.
     pub nodes: usize,
     pub has_loops: bool,
+    /// How many more calls it takes until more inlining is worth a second compilation.
+    pub countdown: Option<Box<AtomicI32>>,
     pub tables: Tables,
 }
 
@@ -33,6 +36,8 @@ pub struct Tables {
     pub frame_size: u32,
     /// And down to the saved references.
     pub saved_area: u32,
+    /// And down to where each of [`super::KEPT_REGISTERS`] is saved, or zero.
+    pub kept_registers: [u8; 4],
     /// By rising address.
     pub sites: Vec<CallSite>,
     /// Lists of saved references, which sites point into.
@@ -53,6 +58,7 @@ struct Place {
 }
 
 const NOWHERE: u32 = u32::MAX;
+static HIDDEN: CallSite = CallSite::new(NOWHERE, 0..0);
 
 /// A call through which a walk can reach a frame.
 #[derive(Clone)]
@@ -65,9 +71,8 @@ pub struct CallSite {
 }
 
 impl CallSite {
-    /// With no position, the frame is hidden.
-    pub fn new(position: Option<u32>, slots: Range<u32>) -> CallSite {
-        CallSite { return_offset: 0, handler_offset: 0, position: position.unwrap_or(NOWHERE), slots }
+    pub const fn new(position: u32, slots: Range<u32>) -> CallSite {
+        CallSite { return_offset: 0, handler_offset: 0, position, slots }
     }
 
     pub fn placed(&self, return_offset: u32, handler_offset: Option<u32>) -> CallSite {
@@ -78,13 +83,15 @@ impl CallSite {
 /// A reason to take an exit.
 pub struct Guard {
     pub exit: u32,
+    /// Of its call of the VM. Zero if it shares that with others.
+    pub return_offset: u32,
     pub trap: Option<Trap>,
     pub has_failed: AtomicBool,
 }
 
 impl Guard {
     pub fn new(exit: u32, trap: Option<Trap>) -> Guard {
-        Guard { exit, trap, has_failed: AtomicBool::new(false) }
+        Guard { exit, return_offset: 0, trap, has_failed: AtomicBool::new(false) }
     }
 }
 
@@ -164,8 +171,21 @@ impl Tables {
 }
 
 impl Code {
+    /// The code that calls of a method now enter. It is freed only at a safepoint.
+    #[inline]
+    pub fn of(method: MethodRef) -> Option<&'static Code> {
+        // SAFETY: the slot holds null or the method's code.
+        unsafe { method.slots.compiled.load(Acquire).cast::<Code>().as_ref() }
+    }
+
+    #[inline]
+    pub fn has_earned_more(&self) -> bool {
+        self.countdown.as_ref().is_some_and(|countdown| countdown.load(Relaxed) < 0)
+    }
+
+    /// A call that was given no site hides its frame, and keeps nothing in it alive.
     pub fn site(&self, return_address: usize) -> &CallSite {
         let (offset, sites) = ((return_address - self.start) as u32, &self.tables.sites);
-        &sites[sites.binary_search_by_key(&offset, |site| site.return_offset).expect("each call has a site")]
+        sites.binary_search_by_key(&offset, |site| site.return_offset).map_or(&HIDDEN, |index| &sites[index])
     }
 }

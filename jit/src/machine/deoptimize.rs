@@ -7,8 +7,8 @@ use heap::REFERENCE_SHIFT;
 use runtime::prelude::*;
 use smallvec::SmallVec;
 
-use super::frames::{CompiledFrame, Walk};
-use super::{Exit, Location};
+use super::frames::{CompiledFrame, Outcome, Walk};
+use super::{Exit, GUARD_ENTRY, KEPT_REGISTERS, Location};
 
 /// With `--stress=deopt`, how many more guards pass before one fails. Threads race on it, which adds to the chance.
 pub static STRESS_COUNTDOWN: AtomicI32 = AtomicI32::new(100);
@@ -21,15 +21,26 @@ enum Kept {
     Virtual(u16),
 }
 
-/// Runs the rest of the newest compiled frame in the interpreter.
+/// Runs the rest of the newest compiled frame in the interpreter, and sets `registers` as its return would.
 ///
 /// # Safety
 ///
-/// That frame has just taken the exit of this guard.
-pub(super) unsafe fn resume(m: &mut Mutator, guard: usize) -> Result<Slot> {
+/// That frame has just taken an exit.
+pub(super) unsafe extern "C" fn deoptimize(registers: &mut [u64; KEPT_REGISTERS.len()], m: &mut Mutator) -> Outcome {
     // SAFETY: the frame's run is the newest activation.
     let frame = unsafe { Walk::new(m.activation) }.next().expect("compiled code called");
-    let (code, guard) = (frame.code, &frame.code.tables.guards[guard]);
+    for (register, &distance) in registers.iter_mut().zip(&frame.code.tables.kept_registers).filter(|it| *it.1 != 0) {
+        // SAFETY: the frame's prologue saved the register there.
+        *register = unsafe { frame.below(distance.into()).cast::<u64>().read() };
+    }
+    // SAFETY: the caller's promise is the same.
+    unsafe { resume(m, &frame) }.into()
+}
+
+unsafe fn resume(m: &mut Mutator, frame: &CompiledFrame) -> Result<Slot> {
+    let (code, guards) = (frame.code, &frame.code.tables.guards);
+    let own = guards.iter().find(|guard| code.start + guard.return_offset as usize == frame.return_address);
+    let guard = own.unwrap_or_else(|| &guards[m.scratch[GUARD_ENTRY] as u32 as usize]);
     let exit = &code.tables.exits[guard.exit as usize];
     if guard.trap.is_some() {
         crate::jit().guard_failed(code, guard);
@@ -38,7 +49,7 @@ pub(super) unsafe fn resume(m: &mut Mutator, guard: usize) -> Result<Slot> {
     }
     let values = m.scope(|m| {
         // SAFETY: the locations are those of the exit that was taken.
-        let kept: Vec<Kept> = exit.locations.iter().map(|&location| unsafe { read(m, &frame, location) }).collect();
+        let kept: Vec<Kept> = exit.locations.iter().map(|&location| unsafe { read(m, frame, location) }).collect();
         materialize(m, exit, &kept)
     })?;
 

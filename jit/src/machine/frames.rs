@@ -39,13 +39,20 @@ impl From<Result<Slot>> for Outcome {
 pub(super) struct CompiledFrame {
     pointer: *const Link,
     pub(super) code: &'static Code,
-    site: &'static CallSite,
+    pub(super) return_address: usize,
 }
 
 impl CompiledFrame {
+    pub(super) fn below(&self, distance: u32) -> *mut u32 {
+        self.pointer.wrapping_byte_sub(distance as usize).cast::<u32>().cast_mut()
+    }
+
     pub(super) fn slot(&self, index: u16) -> *mut u32 {
-        let area = self.pointer.wrapping_byte_sub(self.code.tables.saved_area as usize);
-        area.cast::<u32>().cast_mut().wrapping_add(index.into())
+        self.below(self.code.tables.saved_area).wrapping_add(index.into())
+    }
+
+    fn site(&self) -> &'static CallSite {
+        self.code.site(self.return_address)
     }
 }
 
@@ -71,7 +78,7 @@ impl Iterator for Walk {
         let link = unsafe { &*self.0 };
         let code = Space::find(link.return_address)?;
         self.0 = link.caller;
-        Some(CompiledFrame { pointer: link.caller, code, site: code.site(link.return_address) })
+        Some(CompiledFrame { pointer: link.caller, code, return_address: link.return_address })
     }
 }
 
@@ -80,13 +87,13 @@ static KIND: ActivationKind = ActivationKind { frames, roots };
 unsafe fn frames(activation: *const Activation, visit: &mut FrameVisitor<'_>) -> ControlFlow<()> {
     // SAFETY: only a `Run` has this kind, and the VM looks at a thread only while that is in a call of it.
     unsafe { Walk::new(activation) }
-        .try_for_each(|frame| frame.code.tables.frames(frame.site).try_for_each(&mut *visit))
+        .try_for_each(|frame| frame.code.tables.frames(frame.site()).try_for_each(&mut *visit))
 }
 
 unsafe fn roots(activation: *mut Activation, visit: &mut dyn FnMut(*mut u32)) {
     // SAFETY: as in `frames`.
     for frame in unsafe { Walk::new(activation) } {
-        frame.code.tables.live_slots(frame.site).iter().for_each(|&slot| visit(frame.slot(slot)));
+        frame.code.tables.live_slots(frame.site()).iter().for_each(|&slot| visit(frame.slot(slot)));
     }
 }
 
@@ -124,8 +131,8 @@ pub(super) struct Landing {
 pub(super) unsafe extern "C" fn find_handler(m: &mut Mutator) -> Landing {
     // SAFETY: a stub of the newest run calls this.
     let mut walk = unsafe { Walk::new(m.activation) };
-    match walk.find(|frame| frame.site.handler_offset != 0) {
-        Some(CompiledFrame { pointer, code, site }) => {
+    match walk.by_ref().map(|frame| (frame.site(), frame)).find(|(site, _)| site.handler_offset != 0) {
+        Some((site, CompiledFrame { pointer, code, .. })) => {
             m.scratch[0] = pointer as u64 - u64::from(code.tables.frame_size);
             Landing { handler: code.start + site.handler_offset as usize, frame: pointer }
         }

@@ -17,11 +17,13 @@ pub use deoptimize::STRESS_COUNTDOWN;
 pub use frames::{codes_in, run};
 pub use routines::{COPY_ARRAY, is_subtype, remainder};
 pub use space::{Extent, Space};
-pub use x86_64::Stub;
+pub use x86_64::{KEPT_REGISTERS, Stub};
 
 /// How many arguments are passed in registers.
 pub const REGISTER_ARGUMENTS: usize = 5;
 /// The length of `Mutator::scratch`.
 pub const SCRATCH_ENTRIES: usize = 260;
+/// The scratch entry that tells which guard has taken an exit that several share. The exit's values follow it.
+pub const GUARD_ENTRY: usize = REGISTER_ARGUMENTS;
 /// A new object up to this size is filled in with no write barrier.
 pub const MAX_FRESH_SIZE: usize = 512;

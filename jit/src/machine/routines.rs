@@ -6,10 +6,10 @@ use runtime::prelude::*;
 use smallvec::SmallVec;
 
 use super::frames::Outcome;
-use super::{MAX_FRESH_SIZE, deoptimize};
+use super::{Code, MAX_FRESH_SIZE};
 use crate::ir::Routine;
 
-/// Runs a method that is not compiled, or whose code found the stack full or a poll raised.
+/// Runs a method that is not compiled, or whose code found the stack full, a poll raised or its countdown over.
 pub(super) unsafe extern "C" fn call_out(method: MethodRef, m: &mut Mutator) -> Outcome {
     if method.is_native() && method.argument_kinds().len() <= 6 {
         // SAFETY: these are volatile only so that each load matches the store that has just been made.
@@ -26,6 +26,9 @@ pub(super) unsafe extern "C" fn call_out(method: MethodRef, m: &mut Mutator) -> 
 fn call_any(method: MethodRef, m: &mut Mutator) -> Outcome {
     let mut args = SmallVec::<[Slot; 8]>::new();
     args.extend(m.scratch[..method.argument_kinds().len()].iter().copied());
+    if let Some(code) = Code::of(method).filter(|code| code.has_earned_more()) {
+        crate::jit().improve(code);
+    }
     if m.poll.load(Relaxed) != 0 {
         poll_with(m, method, &mut args);
     }
@@ -82,6 +85,7 @@ pub(super) unsafe extern "C" fn run_routine(routine: Routine, m: &mut Mutator) -
             let lengths: SmallVec<[i32; 4]> = m.scratch[2..][..b as usize].iter().map(|&it| it as i32).collect();
             allocate(m, |m| m.new_multi_array(class(a), &lengths))
         }
+        Routine::Clone => allocate(m, |m| m.clone_object(m.root_raw(a).expect("the object was checked for null"))),
         Routine::TryNewObject | Routine::TryNewArray => {
             let is_array = routine == Routine::TryNewArray;
             let result =
@@ -93,8 +97,6 @@ pub(super) unsafe extern "C" fn run_routine(routine: Routine, m: &mut Mutator) -
             m.pending.set(Some(object(a)));
             Err(Throw)
         }
-        // SAFETY: an exit of the newest frame has stored its values, and passed its guard's index.
-        Routine::Deoptimize => unsafe { deoptimize::resume(m, a as usize) },
         Routine::Poll => {
             m.safepoint();
             Ok(0)

@@ -7,8 +7,12 @@ use std::arch::naked_asm;
 use memoffset::offset_of;
 use runtime::prelude::{MethodRef, Mutator};
 
+use super::deoptimize::deoptimize;
 use super::frames::{Outcome, Run, find_handler};
 use super::routines::{call_out, run_routine, select};
+
+/// The numbers of the registers that a compiled method keeps for its caller, in the order that [`Stub::Exit`] has them.
+pub const KEPT_REGISTERS: [u8; 4] = [3, 12, 13, 14];
 
 /// What compiled code can call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -21,13 +25,15 @@ pub enum Stub {
     Preserving,
     /// Takes an interface's method, and goes on to the one that the receiver has for it.
     Select,
+    /// Runs the rest of its caller in the interpreter, and returns in its place.
+    Exit,
 }
 
 impl Stub {
-    pub const ALL: [Stub; 4] = [Stub::CallOut, Stub::Runtime, Stub::Preserving, Stub::Select];
+    pub const ALL: [Stub; 5] = [Stub::CallOut, Stub::Runtime, Stub::Preserving, Stub::Select, Stub::Exit];
 
     pub fn address(self) -> usize {
-        [call_out_stub, runtime_stub, preserving_stub, select_stub][self as usize] as usize
+        [call_out_stub, runtime_stub, preserving_stub, select_stub, exit_stub][self as usize] as usize
     }
 
     /// Code that jumps to the stub from anywhere.
@@ -99,6 +105,10 @@ macro_rules! stub {
 }
 
 stub!(call_out_stub: [] call_out ["pop rbp; ret"]);
+stub!(exit_stub: ["push r14; push r13; push r12; push rbx; mov rdi, rsp"] deoptimize [
+    "pop rbx; pop r12; pop r13; pop r14",
+    "mov rsp, [rbp]; pop rbp; ret"
+]);
 stub!(runtime_stub: [] run_routine ["pop rbp; ret"]);
 stub!(select_stub: [] select [
     "mov rdi, rax",

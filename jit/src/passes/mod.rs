@@ -9,10 +9,12 @@ mod hoist;
 mod loops;
 mod range_checks;
 mod redundancy;
+mod selections;
 mod states;
 mod vector;
 
 use heap::LayoutKind;
+pub use selections::choose_without_branches;
 pub use vector::Extension;
 
 use crate::ir::{Graph, Op, Trap};

@@ -117,23 +117,3 @@ pub(super) fn big_multiply_add(
     let start = sum?.length().checked_sub(offset)?.checked_sub(count)?;
     Some(multiply_add(part(sum?.elements(), start, count)?, part(digits?.elements(), 0, count)?, factor))
 }
-
-/// `BigInteger.implMultiplyToLen`, when it is given room for the product.
-pub(super) fn big_multiply(
-    x: Object<'_>,
-    x_count: i32,
-    y: Object<'_>,
-    y_count: i32,
-    product: Object<'_>,
-) -> Option<u32> {
-    let (xs, ys) = (part(x?.elements::<u32>(), 0, x_count)?, part(y?.elements(), 0, y_count)?);
-    let digits = part(product?.elements::<u32>(), 0, x_count.checked_add(y_count)?)?;
-    if xs.is_empty() || product == x || product == y {
-        return None;
-    }
-    digits[xs.len()..].iter().for_each(|digit| digit.set(0));
-    for (index, factor) in xs.iter().enumerate().rev() {
-        digits[index].set(multiply_add(&digits[index + 1..][..ys.len()], ys, factor.get()));
-    }
-    Some(product?.raw().raw())
-}

@@ -2,8 +2,10 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use heap::{ELEMENTS_OFFSET, ElementType};
+
 use super::LeafResult;
-use crate::{Mutator, Ref, Slot, vm};
+use crate::{Mutator, Primitive, Ref, Slot, vm};
 
 /// A type that a leaf can take.
 pub(super) trait Argument<'gc> {
@@ -87,6 +89,35 @@ pub(super) use leaf;
 
 /// A reference argument.
 pub(super) type Object<'gc> = Option<Ref<'gc>>;
+
+/// Where `length` values of type `T` are in an array of primitives, from the one at index `from`, if it has them.
+#[inline(always)]
+fn locate<T: Primitive>(array: Object<'_>, from: i32, length: i32) -> Option<*mut [T]> {
+    let array = array?;
+    let element = array.class().shape().element().filter(|&element| element != ElementType::Reference)?;
+    let (from, length) = (usize::try_from(from).ok()?, usize::try_from(length).ok()?);
+    let first = array.address().wrapping_add(ELEMENTS_OFFSET).cast::<T>().wrapping_add(from);
+    ((from + length) * size_of::<T>() <= (array.length() as usize) << element.log2_size())
+        .then(|| std::ptr::slice_from_raw_parts_mut(first, length))
+}
+
+/// A part of an array of primitives, seen as values of type `T`.
+#[inline(always)]
+pub(super) fn view<T: Primitive>(array: Object<'_>, from: i32, length: i32) -> Option<&[T]> {
+    // SAFETY: the part is inside the array, which stays put. A thread that races can change only plain numbers.
+    locate(array, from, length).map(|part| unsafe { &*part })
+}
+
+/// Like [`view`].
+///
+/// # Safety
+///
+/// The caller uses no other slice of the array meanwhile.
+#[inline(always)]
+pub(super) unsafe fn view_mut<T: Primitive>(array: Object<'_>, from: i32, length: i32) -> Option<&mut [T]> {
+    // SAFETY: as in `view`, and by the caller's promise.
+    locate(array, from, length).map(|part| unsafe { &mut *part })
+}
 
 pub(super) fn nano_time() -> i64 {
     let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };

@@ -3,6 +3,8 @@
 //! An engine may expand an [`Intrinsic`] in line, call its [`Leaf`], or ignore it and call the method.
 
 mod arrays;
+mod big_integer;
+mod crypto;
 mod leaves;
 mod table;
 mod text;
@@ -59,6 +61,13 @@ pub enum Intrinsic {
     OnSpinWait,
     IsInstance,
     ClassCast,
+    IsAssignableFrom,
+    IsArray,
+    IsInterface,
+    IsPrimitive,
+    RefersTo,
+    /// `Math.pow`, which is otherwise a `PureRoutine`.
+    Power,
     /// `Preconditions.checkIndex`, which returns its index if that is below the length.
     CheckIndex(Kind),
     /// `MethodHandleImpl.isCompileConstant`.
@@ -106,6 +115,16 @@ pub enum Intrinsic {
     CompilerFence,
     FullFence,
     AllocateInstance,
+    /// `Array.newArray`.
+    NewArray,
+    /// The `valueOf` of a class that boxes a primitive in its field `value`.
+    Box,
+    /// `StringUTF16.getChar`, whose callers check the index.
+    GetChar,
+    /// `StringUTF16.putChar`, likewise.
+    PutChar,
+    /// `BigInteger.implMultiplyToLen`, whose leaf declines unless it is given an array for the product.
+    MultiplyMagnitudes,
     InvokeBasic,
     LinkToStatic,
     LinkToSpecial,

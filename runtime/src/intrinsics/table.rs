@@ -7,12 +7,12 @@ use heap::ObjRef;
 use loader::Kind::{Boolean, Byte, Char, Double, Float, Int, Long, Reference, Short};
 
 use super::Intrinsic::{self, *};
-use super::Leaf;
 use super::arrays::{self, bytes_of, part};
-use super::leaves::{Object, current_time_millis, leaf, nano_time, power, refers_to};
+use super::leaves::{Object, current_time_millis, leaf, nano_time, power, refers_to, view};
 use super::text::{self, latin1, units};
 use super::text_output::{Output, decimal_length};
 use super::unsafe_access::Place;
+use super::{Leaf, big_integer, crypto};
 use crate::Ref;
 
 pub(super) struct Row {
@@ -41,6 +41,7 @@ macro_rules! unsafe_rows {
                 unsafe_rows!(put concat!("put", $name), UnsafePut { kind: $kind, volatile: false }, $type, false, $after),
                 unsafe_rows!(put concat!("put", $name, "Volatile"), UnsafePut { kind: $kind, volatile: true }, $type, true, $after),
                 unsafe_rows!(put concat!("put", $name, "Release"), UnsafePutRelease($kind), $type, false, $after),
+                unsafe_rows!(put concat!("put", $name, "Opaque"), UnsafePutRelease($kind), $type, false, $after),
             )*
             $(
                 row(concat!("compareAndSet", $atom), "", UnsafeCompareAndSet($atom_kind),
@@ -121,10 +122,10 @@ pub(super) static CLASSES: &[(&str, &[Row])] = &[
     ("java/lang/Class", &[
         row("isInstance", "", IsInstance, leaf!(|m, this: Object, it: Object| this.map(|this| it.is_some_and(|it| it.is_instance_of(this.as_class()))))),
         row("cast", "", ClassCast, None),
-        row("isAssignableFrom", "", Routine, leaf!(|m, this: Object, other: Object| Some(other?.as_class().is_subtype_of(this?.as_class())))),
-        row("isArray", "()", Routine, leaf!(|m, this: Object| Some(this?.as_class().is_array()))),
-        row("isInterface", "()", Routine, leaf!(|m, this: Object| Some(this?.as_class().is_interface()))),
-        row("isPrimitive", "()", Routine, leaf!(|m, this: Object| Some(this?.as_class().is_primitive()))),
+        row("isAssignableFrom", "", IsAssignableFrom, leaf!(|m, this: Object, other: Object| Some(other?.as_class().is_subtype_of(this?.as_class())))),
+        row("isArray", "()", IsArray, leaf!(|m, this: Object| Some(this?.as_class().is_array()))),
+        row("isInterface", "()", IsInterface, leaf!(|m, this: Object| Some(this?.as_class().is_interface()))),
+        row("isPrimitive", "()", IsPrimitive, leaf!(|m, this: Object| Some(this?.as_class().is_primitive()))),
         row("getModifiers", "()", Routine, leaf!(|m, this: Object| this.map(Ref::class_modifiers))),
         row("getSuperclass", "()", Routine, leaf!(|m, this: Object| this.map(Ref::as_class).map(|class| {
             ObjRef::bits(class.superclass().filter(|_| !class.is_interface()).and_then(|it| it.mirror().get()))
@@ -132,6 +133,7 @@ pub(super) static CLASSES: &[(&str, &[Row])] = &[
         row("isHidden", "()", Routine, leaf!(|m, this: Object| Some(this?.as_class().is_hidden()))),
     ]),
     ("java/lang/reflect/Array", &[
+        row("newArray", "", NewArray, None),
         row("getLength", "", Routine, leaf!(|m, it: Object| it.filter(|it| it.class().is_array()).map(Ref::length))),
     ]),
     (super::CONCATENATION, &[
@@ -146,11 +148,11 @@ pub(super) static CLASSES: &[(&str, &[Row])] = &[
             Output::new(bytes, at, is_utf16)?.string(suffix).map(Output::position))),
     ]),
     ("java/lang/ref/Reference", &[
-        row("refersTo0", "", Routine, leaf!(|m, this: Object, it: Object| refers_to(this, it))),
+        row("refersTo0", "", RefersTo, leaf!(|m, this: Object, it: Object| refers_to(this, it))),
         row("reachabilityFence", "", ReachabilityFence, None),
     ]),
     ("java/lang/ref/PhantomReference", &[
-        row("refersTo0", "", Routine, leaf!(|m, this: Object, it: Object| refers_to(this, it))),
+        row("refersTo0", "", RefersTo, leaf!(|m, this: Object, it: Object| refers_to(this, it))),
     ]),
     ("jdk/internal/util/Preconditions", &[
         row("checkIndex", "(II", CheckIndex(Int), None),
@@ -185,7 +187,7 @@ pub(super) static CLASSES: &[(&str, &[Row])] = &[
         row("exp", "", PureRoutine, leaf!(|m, x: f64| x.exp())),
         row("log", "", PureRoutine, leaf!(|m, x: f64| x.ln())),
         row("log10", "", PureRoutine, leaf!(|m, x: f64| x.log10())),
-        row("pow", "", PureRoutine, leaf!(|m, x: f64, y: f64| power(x, y))),
+        row("pow", "", Power, leaf!(|m, x: f64, y: f64| power(x, y))),
         row("fma", "(D", Fma(Double), leaf!(|m, x: f64, y: f64, z: f64| x.mul_add(y, z))),
         row("fma", "(F", Fma(Float), leaf!(|m, x: f32, y: f32, z: f32| x.mul_add(y, z))),
         row("abs", "(I", Abs(Int), leaf!(|m, x: i32| x.wrapping_abs())),
@@ -202,13 +204,17 @@ pub(super) static CLASSES: &[(&str, &[Row])] = &[
         row("max", "(D", Max(Double), None),
         row("multiplyHigh", "", MultiplyHigh, leaf!(|m, x: i64, y: i64| ((i128::from(x) * i128::from(y)) >> 64) as i64)),
     ]),
+    ("java/lang/Character", &[row("valueOf", "(C)", Box, None)]),
+    ("java/lang/Short", &[row("valueOf", "(S)", Box, None)]),
     ("java/lang/Integer", &[
+        row("valueOf", "(I)", Box, None),
         row("numberOfLeadingZeros", "", LeadingZeros(Int), leaf!(|m, x: i32| x.leading_zeros())),
         row("numberOfTrailingZeros", "", TrailingZeros(Int), leaf!(|m, x: i32| x.trailing_zeros())),
         row("bitCount", "", BitCount(Int), leaf!(|m, x: i32| x.count_ones())),
         row("reverseBytes", "", ReverseBytes(Int), leaf!(|m, x: i32| x.swap_bytes())),
     ]),
     ("java/lang/Long", &[
+        row("valueOf", "(J)", Box, None),
         row("numberOfLeadingZeros", "", LeadingZeros(Long), leaf!(|m, x: i64| x.leading_zeros())),
         row("numberOfTrailingZeros", "", TrailingZeros(Long), leaf!(|m, x: i64| x.trailing_zeros())),
         row("bitCount", "", BitCount(Long), leaf!(|m, x: i64| x.count_ones())),
@@ -243,8 +249,8 @@ pub(super) static CLASSES: &[(&str, &[Row])] = &[
             text::inflate(bytes, from, units(wide)?, to, length))),
     ]),
     ("java/lang/StringUTF16", &[
-        row("getChar", "([BI)", Shortcut, leaf!(|m, it: Object, index: u32| units(it)?.get(index as usize).map(|unit| unit.get()))),
-        row("putChar", "([BII)", Shortcut, leaf!(|m, it: Object, index: u32, value: u16|
+        row("getChar", "([BI)", GetChar, leaf!(|m, it: Object, index: u32| units(it)?.get(index as usize).map(|unit| unit.get()))),
+        row("putChar", "([BII)", PutChar, leaf!(|m, it: Object, index: u32, value: u16|
             units(it)?.get(index as usize).map(|unit| unit.set(value)))),
         row("hashCode", "([B)", Routine, leaf!(|m, it: Object| Some(arrays::hash(0, units(it)?, |unit| unit.get().into())))),
         row("compress", "([CI[BII)", Routine, leaf!(|m, chars: Object, from: i32, bytes: Object, to: i32, length: i32|
@@ -277,8 +283,36 @@ pub(super) static CLASSES: &[(&str, &[Row])] = &[
     ("java/math/BigInteger", &[
         row("implMulAdd", "([I[IIII)", Routine, leaf!(|m, sum: Object, digits: Object, offset: i32, count: i32, factor: u32|
             arrays::big_multiply_add(sum, digits, offset, count, factor))),
-        row("implMultiplyToLen", "([II[II[I)", Routine, leaf!(|m, x: Object, x_count: i32, y: Object, y_count: i32, product: Object|
-            arrays::big_multiply(x, x_count, y, y_count, product))),
+        row("implMultiplyToLen", "([II[II[I)", MultiplyMagnitudes, leaf!(|m, x: Object, x_length: i32, y: Object, y_length: i32, product: Object|
+            big_integer::multiply((x, x_length), (y, y_length), product))),
+        row("implSquareToLen", "([II[II)", Routine, leaf!(|m, x: Object, length: i32, square: Object|
+            big_integer::multiply((x, length), (x, length), square))),
+        row("montReduce", "([I[III)", Routine, leaf!(|m, value: Object, modulus: Object, length: i32|
+            big_integer::montgomery_reduce(value, modulus, length))),
+    ]),
+    ("java/util/zip/CRC32", &[
+        row("update", "(II)", Routine, leaf!(|m, crc: u32, byte: u8| crypto::crc32(crc, &[byte]))),
+        row("updateBytes0", "(I[BII)", Routine, leaf!(|m, crc: u32, bytes: Object, from: i32, length: i32|
+            Some(crypto::crc32(crc, view(bytes, from, length)?)))),
+    ]),
+    ("java/util/zip/CRC32C", &[
+        row("updateBytes", "(I[BII)", Routine, leaf!(|m, crc: u32, bytes: Object, from: i32, end: i32|
+            crypto::crc32c(crc, view(bytes, from, end.checked_sub(from)?)?))),
+    ]),
+    ("sun/security/provider/SHA", &[
+        row("implCompress0", "([BI)", Routine, leaf!(|m, this: Object, bytes: Object, at: i32| crypto::sha1(this, bytes, at))),
+    ]),
+    ("sun/security/provider/SHA2", &[
+        row("implCompress0", "([BI)", Routine, leaf!(|m, this: Object, bytes: Object, at: i32| crypto::sha256(this, bytes, at))),
+    ]),
+    ("sun/security/provider/SHA5", &[
+        row("implCompress0", "([BI)", Routine, leaf!(|m, this: Object, bytes: Object, at: i32| crypto::sha512(this, bytes, at))),
+    ]),
+    ("com/sun/crypto/provider/AESCrypt", &[
+        row("implEncryptBlock", "([BI[BI)", Routine, leaf!(|m, this: Object, source: Object, from: i32, target: Object, to: i32|
+            crypto::aes(this, (source, from), (target, to), false))),
+        row("implDecryptBlock", "([BI[BI)", Routine, leaf!(|m, this: Object, source: Object, from: i32, target: Object, to: i32|
+            crypto::aes(this, (source, from), (target, to), true))),
     ]),
     ("java/lang/invoke/MethodHandle", &[
         row("invokeBasic", "", InvokeBasic, None),
