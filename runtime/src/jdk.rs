@@ -48,8 +48,14 @@ pub(crate) const INJECTED_FIELDS: &[InjectedField] = &[
     inject("java/lang/invoke/ResolvedMethodName", "vm_target", Kind::Int),
 ];
 
-/// The library's methods that are native on this VM. Only the arguments of a native frame can be read from the stack.
-pub(crate) const REPLACED_METHODS: &[(&str, &str)] = &[("java/security/AccessController", "executePrivileged")];
+/// The library's methods that are native on this VM.
+pub(crate) const REPLACED_METHODS: &[(&str, &str)] = &[
+    // Only the arguments of a native frame can be read from the stack.
+    ("java/security/AccessController", "executePrivileged"),
+    // These save starting the annotation parser and method handles.
+    ("jdk/internal/reflect/Reflection", "isCallerSensitive"),
+    ("jdk/internal/reflect/MethodHandleAccessorFactory", "useNativeAccessor"),
+];
 
 impl Mutator {
     /// Tells the library about a thread that it did not start itself.

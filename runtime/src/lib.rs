@@ -51,7 +51,7 @@ pub use intrinsics::{Intrinsic, Leaf, LeafResult};
 pub use jdk::Jdk;
 pub use jni_call::ResultRegisters;
 pub use known::Known;
-pub use linkage::{HandleOffsets, is_basic_call};
+pub use linkage::{HandleOffsets, Member, MemberRequest};
 pub use monitor::LockList;
 pub use mutator::Mutator;
 pub use object::{Primitive, Ref};

@@ -3,6 +3,7 @@
 //! A resolved one holds its member's address in the injected field `vm_target`, and its `clazz` keeps that loaded.
 
 use classfile::{FieldFlags, MethodFlags, ReferenceKind};
+use runtime::Member;
 use runtime::prelude::*;
 
 use crate::fields::{load, store};
@@ -88,35 +89,30 @@ pub(super) fn set_field(m: &mut Mutator, member: Handle, field: FieldRef, is_set
     Ok(())
 }
 
-enum Target {
-    Field(FieldRef),
-    Method(MethodRef),
-}
-
-fn target(m: &mut Mutator, member: Handle) -> Result<Target> {
+fn target(m: &mut Mutator, member: Handle) -> Result<Member> {
     let is_field = load!(m, member, MEMBER_NAME, "flags" as i32) & IS_FIELD != 0;
     match load!(m, member, MEMBER_NAME, "vm_target" as u32) {
         0 => Err(m.throw_new("java/lang/InternalError", "the member is not resolved")),
         // SAFETY: `set_field` stored the address together with the flag, and the member keeps its class loaded.
-        address if is_field => Ok(Target::Field(unsafe { Field::from_address(address) })),
+        address if is_field => Ok(Member::Field(unsafe { Field::from_address(address) })),
         // SAFETY: likewise for `set_method`.
-        address => Ok(Target::Method(unsafe { Method::from_address(address) })),
+        address => Ok(Member::Method(unsafe { Method::from_address(address) })),
     }
 }
 
 /// The method of a resolved `MemberName`.
 pub(crate) fn method_of(m: &mut Mutator, member: Handle) -> Result<MethodRef> {
     match target(m, member)? {
-        Target::Method(method) => Ok(method),
-        Target::Field(_) => Err(m.throw_new("java/lang/InternalError", "a method is required")),
+        Member::Method(method) => Ok(method),
+        Member::Field(_) => Err(m.throw_new("java/lang/InternalError", "a method is required")),
     }
 }
 
 /// The field of the resolved `MemberName` that is the first argument.
 pub(super) fn field_argument(m: &mut Mutator, args: Args) -> Result<FieldRef> {
     match required(m, args, 0).and_then(|member| target(m, member))? {
-        Target::Field(field) => Ok(field),
-        Target::Method(_) => Err(m.throw_new("java/lang/InternalError", "a field is required")),
+        Member::Field(field) => Ok(field),
+        Member::Method(_) => Err(m.throw_new("java/lang/InternalError", "a field is required")),
     }
 }
 
@@ -137,8 +133,8 @@ pub(super) fn init(m: &mut Mutator, args: Args) -> Result<Value> {
 pub(super) fn expand(m: &mut Mutator, args: Args) -> Result<Value> {
     let member = required(m, args, 0)?;
     let (class, name, descriptor) = match target(m, member)? {
-        Target::Field(field) => (field.class(), field.name(), field.descriptor()),
-        Target::Method(method) => (method.class(), method.name(), method.descriptor()),
+        Member::Field(field) => (field.class(), field.name(), field.descriptor()),
+        Member::Method(method) => (method.class(), method.name(), method.descriptor()),
     };
     if load!(m, member, MEMBER_NAME, "clazz").is_none() {
         store!(m, member, MEMBER_NAME, { "clazz": m.mirror(class)? });
@@ -157,11 +153,11 @@ pub(super) fn vm_info(m: &mut Mutator, args: Args) -> Result<Value> {
     let member = required(m, args, 0)?;
     let kind = reference_kind(load!(m, member, MEMBER_NAME, "flags" as i32));
     let (index, holder) = match (target(m, member)?, kind) {
-        (Target::Field(field), _) => (field.offset().into(), m.mirror(field.class())?),
-        (Target::Method(method), Some(ReferenceKind::InvokeVirtual | ReferenceKind::InvokeInterface)) => {
+        (Member::Field(field), _) => (field.offset().into(), m.mirror(field.class())?),
+        (Member::Method(method), Some(ReferenceKind::InvokeVirtual | ReferenceKind::InvokeInterface)) => {
             (method.vtable_index().unwrap_or(method.index()).into(), member)
         }
-        (Target::Method(_), _) => (-1, member),
+        (Member::Method(_), _) => (-1, member),
     };
     let index = m.box_value(Kind::Long, Value::Long(index))?;
     array_of(m, vm().known.object, &[index, holder], |_, &part| Ok(part)).map(Value::from)

@@ -1,5 +1,6 @@
 //! The natives of core reflection: `Class`, its members, their invocation, `Array` and `ConstantPool`.
 
+mod accessor;
 mod array;
 mod class;
 mod constant_pool;
@@ -29,6 +30,11 @@ pub(crate) fn builtin(class: &str, name: &str, _descriptor: &str) -> Option<Buil
             let (a, b) = (class_argument(m, args, 0)?, class_argument(m, args, 1)?);
             m.are_nestmates(a, b).map(Value::from)
         },
+        ("jdk/internal/reflect/Reflection", "isCallerSensitive") => |m, args| {
+            let method = required(m, args, 0).and_then(|reflected| method_of(m, reflected))?;
+            Ok(method.is_caller_sensitive().into())
+        },
+        ("jdk/internal/reflect/MethodHandleAccessorFactory", "useNativeAccessor") => accessor::calls_through_vm,
         (_, "invoke0") if class.starts_with("jdk/internal/reflect/") => invocation::invoke,
         (_, "newInstance0") if class.starts_with("jdk/internal/reflect/") => invocation::construct,
         _ => return None,

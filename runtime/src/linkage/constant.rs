@@ -1,9 +1,10 @@
 //! The constants that the library makes: method types, method handles and dynamic constants.
 
 use classfile::attribute::BootstrapMethod;
-use classfile::{Constant as Entry, CpIndex, FieldType, MethodDescriptor, ReferenceKind, Tag};
+use classfile::{Constant as Entry, CpIndex, FieldType, MethodDescriptor, ReferenceKind};
 use smallvec::SmallVec;
 
+use super::MemberRequest;
 use crate::prelude::*;
 
 /// The bootstrap method of a call site or dynamic constant, with its name and descriptor.
@@ -81,20 +82,15 @@ impl Mutator {
     }
 
     fn method_handle(&mut self, from: ClassRef, kind: ReferenceKind, reference: CpIndex) -> Result<Option<Handle>> {
-        let member = from.pool().file().pool().member_ref(reference).map_err(|error| self.throw_link(error.into()))?;
-        let named = self.resolve_class(from, member.class_index.0)?;
-        if member.tag != Tag::Fieldref && named.is_interface() != (member.tag == Tag::InterfaceMethodref) {
-            let (found, expected) = if named.is_interface() { ("interface", "class") } else { ("class", "interface") };
-            let message = format_args!("Found {found} {named}, but {expected} was expected");
-            return Err(self.throw_new("java/lang/IncompatibleClassChangeError", message));
-        }
+        let request = MemberRequest::of_constant(self, from, kind, reference)?;
         let args = [
             self.mirror(from)?.into(),
             Value::Int(kind as i32),
-            self.mirror(named)?.into(),
-            self.intern_modified_utf8(member.name)?.into(),
-            self.type_object(from, member.descriptor)?.into(),
+            self.mirror(request.named)?.into(),
+            self.intern_symbol(request.name)?.into(),
+            self.type_object(from, request.descriptor.as_bytes())?.into(),
         ];
+        request.resolve(self)?.map_err(|error| self.throw_link(error))?;
         self.ask_library("linkMethodHandleConstant", &args)
     }
 

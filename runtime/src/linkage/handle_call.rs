@@ -71,7 +71,7 @@ impl HandleOffsets {
 }
 
 /// Whether the VM itself runs this signature-polymorphic method. The library links the others to adapters.
-pub fn is_basic_call(generic: MethodRef) -> bool {
+pub(super) fn is_basic_call(generic: MethodRef) -> bool {
     generic.is_static() || generic.name_bytes() == b"invokeBasic"
 }
 

@@ -6,9 +6,12 @@
 mod call_site;
 mod constant;
 mod handle_call;
+mod member;
 mod shortcut;
 
 pub use call_site::dynamic_call;
-pub use handle_call::{HandleOffsets, is_basic_call};
+pub use handle_call::HandleOffsets;
+use handle_call::is_basic_call;
+pub use member::{Member, MemberRequest};
 
 const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";

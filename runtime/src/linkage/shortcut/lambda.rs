@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::assembler::{Assembler, ClassWriter, Member, member, parameter_slots};
 use super::conversion::adapts;
 use super::{Attempt, Link, Miss, Site, require};
+use crate::MemberRequest;
 use crate::prelude::*;
 
 /// The flags of `altMetafactory`.
@@ -50,20 +51,16 @@ struct Implementation {
 impl Implementation {
     fn resolve(m: &mut Mutator, site: &Site, index: CpIndex) -> Attempt<Implementation> {
         use ReferenceKind::*;
-        let (caller, area) = (site.from.class(), vm().area);
-        let (kind, reference) = site.pool.method_handle(index)?;
-        require(!matches!(kind, GetField | GetStatic | PutField | PutStatic))?;
-        let member = caller.pool().member(reference.0);
-        let named = m.resolve_class(caller, member.class_index)?;
-        let mut signature = Signature::load(m, site, member.descriptor.as_bytes())?;
-        let method = area.resolve_method(named, member.name, member.descriptor, member.is_interface)?;
-        let nestmates = method.is_private() && m.are_nestmates(caller, method.class())?;
-        area.check_method_access(caller, named, method, nestmates)?;
+        let (caller, (kind, reference)) = (site.from.class(), site.pool.method_handle(index)?);
+        let request = MemberRequest::of_constant(m, caller, kind, reference)?;
+        require(request.descriptor.as_bytes().starts_with(b"("))?;
+        let (named, mut signature) = (request.named, Signature::load(m, site, request.descriptor.as_bytes())?);
+        let crate::Member::Method(method) = request.resolve(m)?? else { return Err(Miss::Declined) };
         // The lambda's class is a nestmate of the caller, but not a subclass of anything that the caller extends.
         let is_inherited = method.flags().contains(MethodFlags::PROTECTED)
             && method.class().runtime_package() != caller.runtime_package();
         require(!is_inherited && !named.is_array() && !method.is_signature_polymorphic())?;
-        require(method.is_static() == (kind == InvokeStatic) && method.is_constructor() == (kind == NewInvokeSpecial))?;
+        require(method.is_constructor() == (kind == NewInvokeSpecial))?;
         match kind {
             InvokeStatic => {}
             NewInvokeSpecial => signature.result = named,
