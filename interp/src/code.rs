@@ -138,7 +138,7 @@ impl Code {
         let layout = Layout::from_size_align(size + size_of_val(&locals[..]), align_of::<Code>());
         let place = method.class().holder().alloc(layout.expect("a method's size is limited")).cast::<Code>();
         let calls = match vm().compiler() {
-            Some(compiler) if !words.is_empty() => compiler.thresholds().calls.min(i32::MAX as u32),
+            Some(compiler) if !words.is_empty() => compiler.thresholds(method, 0).calls.min(i32::MAX as u32),
             _ => i32::MAX as u32,
         };
         let is_handle_call = Intrinsic::of(method).is_some_and(Intrinsic::is_handle_call);
@@ -301,9 +301,10 @@ impl Code {
     }
 
     /// Whether the countdown has run out. If so it starts again, with `calls`.
-    pub fn take_report(&self, calls: u32) -> bool {
+    pub fn take_report(&self, calls: impl FnOnce() -> u32) -> bool {
         let is_due = self.countdown.load(Relaxed) < 0;
         if is_due {
+            let calls = calls();
             let calls = if calls == 0 { CALLS_BETWEEN_REPORTS } else { calls.min(i32::MAX as u32) };
             let interpreted = self.invocations();
             self.countdown.store(calls as i32, Relaxed);

@@ -84,7 +84,7 @@ fn types(cached: Option<(u32, u32)>, record: Option<&Types>) -> Site {
     };
     // SAFETY: a class is forgotten before it is unloaded.
     let seen = known.map(|(class, count)| (unsafe { Class::from_address(class) }, count.max(1))).collect();
-    merge(&mut site, Site::Types { seen, others: 0, null_seen: false });
+    site.merge(Site::Types { seen, others: 0, null_seen: false });
     site
 }
 
@@ -111,32 +111,6 @@ fn site(instruction: Instruction<'_>) -> Option<Site> {
     })
 }
 
-fn merge(into: &mut Site, from: Site) {
-    let add = |to: &mut u32, more: u32| *to = to.saturating_add(more);
-    match (into, from) {
-        (into @ Site::Unreached, from) => *into = from,
-        (Site::Branch { taken, not_taken }, Site::Branch { taken: more, not_taken: more_not }) => {
-            add(taken, more);
-            add(not_taken, more_not);
-        }
-        (Site::Switch(counts), Site::Switch(more)) => counts.iter_mut().zip(more).for_each(|(to, more)| add(to, more)),
-        (Site::Count(count), Site::Count(more)) => add(count, more),
-        (Site::Types { seen, others, null_seen }, Site::Types { seen: more, others: more_others, null_seen: null }) => {
-            for (class, count) in more {
-                match seen.iter_mut().find(|(known, _)| *known == class) {
-                    Some((_, known)) => add(known, count),
-                    None => seen.push((class, count)),
-                }
-            }
-            seen.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-            add(others, more_others);
-            seen.drain(seen.len().min(2)..).for_each(|(_, count)| add(others, count));
-            *null_seen |= null;
-        }
-        _ => {}
-    }
-}
-
 /// What a method's code, and the code that its deoptimised frames ran, have seen.
 pub(crate) fn of(code: &'static Code) -> Option<Profile> {
     if !code.is_profiling() || code.words().is_empty() || code.invocations() == 0 {
@@ -151,7 +125,7 @@ pub(crate) fn of(code: &'static Code) -> Option<Profile> {
             }
             let known = sites.entry(code.bci(code.pc(instruction.offset)).0).or_insert(Some(Site::Unreached));
             match (known.as_mut(), site) {
-                (Some(known), Some(site)) => merge(known, site),
+                (Some(known), Some(site)) => known.merge(site),
                 _ => *known = None,
             }
         }

@@ -1,10 +1,12 @@
 //! One compilation, from bytecode to machine code.
 
+use std::cell::RefCell;
 use std::fmt::{self, Display, Formatter};
 use std::sync::atomic::AtomicI32;
 
 use runtime::prelude::{Kind, LoaderRef, MethodRef, Mutator, vm};
 
+use crate::cache::Tape;
 use crate::ir::{Cfg, Graph};
 use crate::lower::{Assembly, Backend, Settings};
 use crate::machine::{Code, Space};
@@ -31,6 +33,8 @@ pub struct Request {
     /// Its guesses have failed so often that it makes no more.
     pub is_cautious: bool,
     pub effort: Effort,
+    /// It is not hot yet, and is wanted only if an earlier run's compilation can be repeated.
+    pub is_early: bool,
 }
 
 /// How much is inlined.
@@ -50,6 +54,7 @@ pub struct Bailout(pub &'static str);
 
 impl Bailout {
     pub const TOO_LARGE: Bailout = Bailout("it is too large");
+    pub const LOST: Bailout = Bailout("this run has not come as far as the stored compilation");
 }
 
 /// A graph, with what its code will need.
@@ -66,14 +71,21 @@ pub struct Draft {
 const MISSED_CALLS: f32 = 500_000.0;
 
 /// The part that reads the heap, and during which no collection can run.
-pub fn draft(m: &mut Mutator, jit: &'static Jit, request: &Request) -> Result<Draft, Bailout> {
-    let mut query = Query::new(m, jit, request.unit.method);
-    let draft = build::build(&mut query, request)?;
+pub fn draft(m: &mut Mutator, jit: &'static Jit, request: &Request, tape: &RefCell<Tape>) -> Result<Draft, Bailout> {
+    let mut query = Query::new(m, jit, request.unit.method, tape);
+    let built = build::build(&mut query, request);
+    let draft = if query.is_lost() { Err(Bailout::LOST) } else { built }?;
     Ok(Draft { holders: query.holders, ..draft })
 }
 
-/// The rest, which reads only the method area.
-pub fn finish(jit: &Jit, backend: &mut Backend, unit: Unit, draft: Draft) -> Result<Code, Bailout> {
+/// The rest, which reads only the method area. It also tells whether the machine code is the tape's own.
+pub fn finish(
+    jit: &Jit,
+    backend: &mut Backend,
+    unit: Unit,
+    draft: Draft,
+    tape: &RefCell<Tape>,
+) -> Result<(Code, bool), Bailout> {
     let space = Space::get().ok_or(Bailout("the system gives no executable memory"))?;
     let Draft { mut graph, locals, missed_calls, holders } = draft;
     let calls = if vm().options.stress_deopt { MISSED_CALLS / 1000.0 } else { MISSED_CALLS } / missed_calls;
@@ -96,7 +108,7 @@ pub fn finish(jit: &Jit, backend: &mut Backend, unit: Unit, draft: Draft) -> Res
         })
     };
     let mut context = passes::Context {
-        has_failed: &|trap| jit.has_failed(trap),
+        has_failed: &|trap| jit.has_failed(trap, tape),
         layout: vm().layout,
         vectors: passes::Extension::of_this_processor(),
         install: &mut install,
@@ -117,11 +129,14 @@ pub fn finish(jit: &Jit, backend: &mut Backend, unit: Unit, draft: Draft) -> Res
         countdown: countdown.as_ref().map(|countdown| countdown.as_ptr() as usize),
         is_loop_entry: unit.loop_bci.is_some(),
     };
-    let Assembly { bytes, relocations, mut tables } = backend.assemble(&graph, settings, is_dumped.then_some(&show))?;
+    let tape = &mut *tape.borrow_mut();
+    let product = (tape.is_on() && !tape.version.holds_data).then_some(&mut tape.version.product);
+    let Assembly { bytes, relocations, mut tables, is_reused } =
+        backend.assemble(&graph, settings, product, is_dumped.then_some(&show))?;
     tables.shrink();
     let mut extent = space.take(bytes.len()).ok_or(Bailout("the code space is full"))?;
     let (start, size) = (extent.start(), bytes.len());
     extent.fill(bytes, &relocations);
     extents.insert(0, extent);
-    Ok(Code { unit, start, size, extents, locals, holders, nodes, has_loops, countdown, tables })
+    Ok((Code { unit, start, size, extents, locals, holders, nodes, has_loops, countdown, tables }, is_reused))
 }

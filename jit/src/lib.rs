@@ -5,6 +5,7 @@
 //! its frames back to the interpreter.
 
 mod build;
+mod cache;
 mod compile;
 pub mod ir;
 mod log;
@@ -15,19 +16,25 @@ mod policy;
 mod query;
 mod worker;
 
+use std::cell::RefCell;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::time::Duration;
 
+use cache::{Cache, Tape};
 use compile::Unit;
 use ir::Trap;
 use machine::{Code, Guard, Stub};
 use parking_lot::{Condvar, Mutex};
-use policy::Ledger;
+use policy::{Cause, Ledger};
 use runtime::prelude::*;
 
 const CALLS_BETWEEN_REPORTS: i32 = 20_000;
+/// A method that an earlier run compiled is first reported after this many calls, and its loops every so many turns.
+const EARLY: Thresholds = Thresholds { calls: 2, loops: 200 };
+/// A program that is done after this many requests would gain less than starting the compiler costs.
+const REQUESTS_TO_START: u32 = 100;
 
 static JIT: OnceLock<Jit> = OnceLock::new();
 
@@ -39,7 +46,10 @@ pub fn new(options: &Options) -> (Box<dyn Compiler>, usize) {
         _ if options.stress_deopt => Thresholds { calls: 50, loops: 200 },
         _ => Thresholds { calls: 1500, loops: 10_000 },
     };
+    let waits = options.waits_for_compiler || options.mode == Mode::Compiled;
     JIT.get_or_init(|| Jit {
+        is_testing: waits || options.stress_deopt || options.compile_threshold.is_some(),
+        cache: OnceLock::new(),
         log: log::Log::new(options),
         ledger: Mutex::new(Ledger::new()),
         queued: Condvar::new(),
@@ -47,7 +57,6 @@ pub fn new(options: &Options) -> (Box<dyn Compiler>, usize) {
         reading_classes: Mutex::new(()),
         unloadings: AtomicU32::new(0),
     });
-    let waits = options.waits_for_compiler || options.mode == Mode::Compiled;
     (Box::new(Engine { thresholds, waits }), Stub::CallOut.address())
 }
 
@@ -57,6 +66,9 @@ fn jit() -> &'static Jit {
 
 /// What the compiler's thread shares with the others.
 struct Jit {
+    /// Whether the user has said when to compile, which rules out stored code and a late start.
+    is_testing: bool,
+    cache: OnceLock<Option<Cache>>,
     log: log::Log,
     ledger: Mutex<Ledger>,
     queued: Condvar,
@@ -68,10 +80,18 @@ struct Jit {
 }
 
 impl Jit {
-    fn request(&'static self, ledger: &mut Ledger, unit: Unit, improves: bool) {
-        ledger.has_thread = ledger.has_thread || worker::start(self);
+    fn cache(&self) -> Option<&Cache> {
+        self.cache.get_or_init(|| if self.is_testing { None } else { Cache::open() }).as_ref()
+    }
+
+    fn request(&'static self, ledger: &mut Ledger, unit: Unit, cause: Cause) {
         ledger.report(unit);
-        if ledger.has_thread && ledger.enqueue(unit, improves) {
+        if !ledger.has_thread && !self.is_testing && cause == Cause::Hot && ledger.passed_over < REQUESTS_TO_START {
+            ledger.passed_over += 1;
+            return;
+        }
+        ledger.has_thread = ledger.has_thread || worker::start(self);
+        if ledger.has_thread && ledger.enqueue(unit, cause) {
             self.queued.notify_one();
         }
     }
@@ -80,11 +100,25 @@ impl Jit {
     #[cold]
     fn improve(&'static self, code: &Code) {
         code.countdown.iter().for_each(|countdown| countdown.store(CALLS_BETWEEN_REPORTS, Relaxed));
-        self.request(&mut self.ledger.lock(), code.unit, true);
+        self.request(&mut self.ledger.lock(), code.unit, Cause::Improvement);
     }
 
-    fn has_failed(&self, trap: Trap) -> bool {
-        self.ledger.lock().failed.contains(&trap)
+    /// Asks for a unit that is not hot yet, if its stored code can be used by now.
+    fn request_stored(&'static self, ledger: &mut Ledger, unit: Unit) {
+        let is_wanted = || ledger.is_pending(unit) || self.cache().is_some_and(|cache| cache.has_ready(unit));
+        if ledger.code(unit).is_none() && is_wanted() {
+            self.request(ledger, unit, Cause::Stored);
+        }
+    }
+
+    /// What failed in the run that a tape is from counts as having failed in this one.
+    fn has_failed(&self, trap: Trap, tape: &RefCell<Tape>) -> bool {
+        let failed = &mut self.ledger.lock().failed;
+        let may_assume = tape.borrow_mut().fact(trap.bci, !failed.contains(&trap));
+        if !may_assume {
+            failed.insert(trap);
+        }
+        !may_assume
     }
 
     /// A root for `value`, which was read from a constant, and the loader that has it.
@@ -113,15 +147,22 @@ struct Engine {
 }
 
 impl Compiler for Engine {
-    fn thresholds(&self) -> Thresholds {
+    fn thresholds(&self, method: MethodRef, invocations: u32) -> Thresholds {
+        if jit().cache().is_some_and(|cache| cache.remembers(method)) {
+            return Thresholds { calls: (invocations / 2).clamp(EARLY.calls, self.thresholds.calls), ..EARLY };
+        }
         self.thresholds
     }
 
-    fn method_is_hot(&self, m: &mut Mutator, method: MethodRef) {
+    fn method_is_hot(&self, m: &mut Mutator, method: MethodRef, invocations: u32) {
         let (jit, unit) = (jit(), Unit { method, loop_bci: None });
         let is_pending = |ledger: &mut Ledger| ledger.is_pending(unit) && ledger.code(unit).is_none();
         let mut ledger = jit.ledger.lock();
-        jit.request(&mut ledger, unit, false);
+        if invocations >= self.thresholds.calls {
+            jit.request(&mut ledger, unit, Cause::Hot);
+        } else {
+            jit.request_stored(&mut ledger, unit);
+        }
         if self.waits && is_pending(&mut ledger) {
             drop(ledger);
             m.blocked(|| jit.compiled.wait_while(&mut jit.ledger.lock(), is_pending));
@@ -132,12 +173,18 @@ impl Compiler for Engine {
         let (jit, unit) = (jit(), Unit { method, loop_bci: Some(bci) });
         let mut ledger = jit.ledger.lock();
         let code = ledger.code(unit);
+        if code.is_none() && jit.cache().is_some_and(|cache| cache.remembers(method)) {
+            [unit, Unit { method, loop_bci: None }].into_iter().for_each(|unit| jit.request_stored(&mut ledger, unit));
+            if ledger.report(unit) < self.thresholds.loops / EARLY.loops {
+                return None;
+            }
+        }
         let wanted = match code {
             // A loop that is entered twice belongs to a method that is worth compiling whole.
             Some(_) => (ledger.report(unit) > 1).then_some(Unit { method, loop_bci: None }),
             None => Some(ledger.choose_for_loop(unit)),
         };
-        wanted.into_iter().for_each(|wanted| jit.request(&mut ledger, wanted, false));
+        wanted.into_iter().for_each(|wanted| jit.request(&mut ledger, wanted, Cause::Hot));
         code.map(|code| LoopEntry(std::ptr::from_ref(code).cast()))
     }
 
@@ -161,6 +208,14 @@ impl Compiler for Engine {
         unsafe { machine::run(m, code.unit.method, code.start) }
     }
 
+    fn class_defined(&self, class: ClassRef) {
+        jit().cache().inspect(|cache| cache.class_defined(class));
+    }
+
+    fn exiting(&self) {
+        jit().cache().inspect(|cache| cache.save());
+    }
+
     fn total_time(&self) -> Option<Duration> {
         Some(jit().ledger.lock().total_time)
     }
@@ -173,7 +228,10 @@ impl Compiler for Engine {
         let jit = jit();
         let _no_reader = jit.reading_classes.lock();
         jit.unloadings.fetch_add(1, Relaxed);
-        let doomed = jit.ledger.lock().forget(dead);
+        let dead: foldhash::HashSet<usize> = dead.iter().map(|&loader| std::ptr::from_ref(loader).addr()).collect();
+        let is_dead = |holder: LoaderRef| dead.contains(&std::ptr::from_ref(holder).addr());
+        jit.cache().inspect(|cache| cache.forget(is_dead));
+        let doomed = jit.ledger.lock().forget(is_dead);
         // SAFETY: the worker leaked these boxes. Had one's code been on a stack, its holders would have been alive, and
         // nothing else leads to it any more.
         doomed.into_iter().for_each(|code| drop(unsafe { Box::from_raw(std::ptr::from_ref(code).cast_mut()) }));

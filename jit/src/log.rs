@@ -69,10 +69,11 @@ impl Log {
         }
     }
 
-    pub fn compiled(&self, code: &Code, took: Duration) {
+    pub fn compiled(&self, code: &Code, took: Duration, is_reused: bool) {
+        let source = if is_reused { " from the cache" } else { "" };
         self.print(
             code.unit,
-            format_args!("{} nodes, {} bytes of code, {} us", code.nodes, code.size, took.as_micros()),
+            format_args!("{} nodes, {} bytes of code{source}, {} us", code.nodes, code.size, took.as_micros()),
         );
         if let Some(mut map) = self.perf_map.as_ref() {
             let _ = map.write_all(format!("{:x} {:x} {}\n", code.start, code.size, code.unit).as_bytes());

@@ -32,6 +32,16 @@ enum Job {
     Refused,
 }
 
+/// Why a unit is asked for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    /// An earlier run's code for it can be used by now.
+    Stored,
+    Hot,
+    /// Its lean code has earned more effort.
+    Improvement,
+}
+
 #[derive(Default)]
 struct Record {
     code: Option<&'static Code>,
@@ -43,6 +53,8 @@ struct Record {
     failed: f32,
     compilations: u8,
     effort: Effort,
+    /// Whether it has been hot, and not only ready for stored code.
+    is_hot: bool,
     failure_level: f32,
     failure_total: f32,
 }
@@ -58,6 +70,8 @@ pub struct Ledger {
     /// All code that has not been freed.
     pub codes: Vec<&'static Code>,
     pub has_thread: bool,
+    /// How many requests were passed over before the thread started.
+    pub passed_over: u32,
     pub total_time: Duration,
 }
 
@@ -72,6 +86,7 @@ impl Ledger {
             roots,
             codes,
             has_thread: false,
+            passed_over: 0,
             total_time: Duration::ZERO,
         }
     }
@@ -112,8 +127,9 @@ impl Ledger {
     }
 
     /// Whether the unit has joined the queue. One that has code does so only to be compiled with more effort.
-    pub fn enqueue(&mut self, unit: Unit, improves: bool) -> bool {
-        let record = self.records.entry(unit).or_default();
+    pub fn enqueue(&mut self, unit: Unit, cause: Cause) -> bool {
+        let (record, improves) = (self.records.entry(unit).or_default(), cause == Cause::Improvement);
+        record.is_hot |= cause != Cause::Stored;
         let is_new = record.job == Job::None && (improves || record.code.is_none());
         if is_new {
             record.job = Job::Pending;
@@ -137,7 +153,12 @@ impl Ledger {
         let (index, _) = self.queue.iter().map(heat).enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
         let unit = self.queue.swap_remove(index);
         let record = &self.records[&unit];
-        Some(Request { unit, is_cautious: record.compilations >= CAUTIOUS_AFTER, effort: record.effort })
+        Some(Request {
+            unit,
+            is_cautious: record.compilations >= CAUTIOUS_AFTER,
+            effort: record.effort,
+            is_early: !record.is_hot,
+        })
     }
 
     /// A unit that was too large gets one more try, with less inlining.
@@ -148,6 +169,11 @@ impl Ledger {
         } else {
             record.job = Job::Refused;
         }
+    }
+
+    /// Leaves a unit to the interpreter until it is reported again.
+    pub fn postpone(&mut self, unit: Unit) {
+        self.records.entry(unit).or_default().job = Job::None;
     }
 
     /// Puts a unit that was taken back in the queue, unless it has been unloaded.
@@ -204,9 +230,7 @@ impl Ledger {
     }
 
     /// Forgets all that refers to dead loaders, and gives the code that must be freed.
-    pub fn forget(&mut self, dead: &[LoaderRef]) -> Vec<&'static Code> {
-        let dead: HashSet<usize> = dead.iter().map(|&loader| std::ptr::from_ref(loader) as usize).collect();
-        let is_dead = |holder: LoaderRef| dead.contains(&(std::ptr::from_ref(holder) as usize));
+    pub fn forget(&mut self, is_dead: impl Fn(LoaderRef) -> bool + Copy) -> Vec<&'static Code> {
         let is_alive = |method: MethodRef| !is_dead(method.class().holder());
         self.records.retain(|unit, _| is_alive(unit.method));
         self.queue.retain(|unit| is_alive(unit.method));

@@ -1,10 +1,15 @@
 //! All that the compiler asks of the VM. No question loads or initialises a class, or reaches a safepoint.
+//!
+//! Each answer that can change while a program runs goes through the compilation's [`Tape`].
+
+use std::cell::RefCell;
 
 use loader::Resolved;
 use runtime::HandleOffsets;
 use runtime::prelude::*;
 
 use crate::Jit;
+use crate::cache::{Event, Tape};
 use crate::ir::{Facts, Trap};
 use crate::machine::Code;
 
@@ -22,6 +27,7 @@ const TRUSTED_PACKAGES: [&[u8]; 7] = [
 pub struct Query<'m> {
     m: &'m mut Mutator,
     jit: &'static Jit,
+    tape: &'m RefCell<Tape>,
     /// The loaders that the answers so far refer to, apart from the boot loader.
     pub holders: Vec<LoaderRef>,
     /// Where new roots go: with the latest class that is not the library's, so that they keep no such class alive.
@@ -29,8 +35,8 @@ pub struct Query<'m> {
 }
 
 impl<'m> Query<'m> {
-    pub fn new(m: &'m mut Mutator, jit: &'static Jit, method: MethodRef) -> Query<'m> {
-        let mut query = Query { m, jit, holders: Vec::new(), owner: method.class().holder() };
+    pub fn new(m: &'m mut Mutator, jit: &'static Jit, method: MethodRef, tape: &'m RefCell<Tape>) -> Query<'m> {
+        let mut query = Query { m, jit, tape, holders: Vec::new(), owner: method.class().holder() };
         query.depend_on(method.class());
         query
     }
@@ -50,17 +56,34 @@ impl<'m> Query<'m> {
         }
     }
 
+    /// Whether the compilation was to repeat a stored one, and cannot.
+    pub fn is_lost(&self) -> bool {
+        self.tape.borrow().is_lost()
+    }
+
+    /// An answer that the VM has only once the event that `need` names has happened.
+    fn once<T>(&self, question: u16, answer: Option<T>, need: impl FnOnce(&T) -> (ClassRef, Event)) -> Option<T> {
+        let mut tape = self.tape.borrow_mut();
+        let may_use = tape.fact(question, answer.is_some());
+        answer.filter(|_| may_use).inspect(|answer| {
+            let (class, event) = need(answer);
+            tape.need(class, event);
+        })
+    }
+
     pub fn profile(&self, method: MethodRef) -> Option<Profile> {
-        vm().interpreter().profile(method).filter(|profile| profile.invocations != 0 || !profile.sites.is_empty())
+        let live = || vm().interpreter().profile(method).filter(|it| it.invocations != 0 || !it.sites.is_empty());
+        self.tape.borrow_mut().profile(method, live)
     }
 
     pub fn has_failed(&self, trap: Trap) -> bool {
-        self.jit.has_failed(trap)
+        self.jit.has_failed(trap, self.tape)
     }
 
     /// How many nodes a method's own compilation had, if there has been one.
     pub fn compiled_size(&self, method: MethodRef) -> Option<usize> {
-        Code::of(method).map(|code| code.nodes)
+        let nodes = Code::of(method).map_or(0, |code| code.nodes as u32 + 1);
+        (self.tape.borrow_mut().hint(nodes) as usize).checked_sub(1)
     }
 
     pub fn can_round(&self) -> bool {
@@ -72,26 +95,35 @@ impl<'m> Query<'m> {
     }
 
     pub fn class(&mut self, from: MethodRef, index: u16) -> Option<ClassRef> {
-        peek::class(from.class(), index)
+        self.once(index, peek::class(from.class(), index), |&class| (class, Event::Loaded))
     }
 
     pub fn field(&self, from: MethodRef, index: u16, is_static: bool, is_write: bool) -> Option<FieldRef> {
-        peek::field(from, index, is_static, is_write)
+        self.once(index, peek::field(from, index, is_static, is_write), |field| (field.class(), Event::Loaded))
     }
 
     pub fn call(&self, from: MethodRef, index: u16, kind: Invoke) -> Option<Call> {
-        peek::call(from, index, kind)
+        self.once(index, peek::call(from, index, kind), |call| match from.class().pool().get(index) {
+            Some(Resolved::Linked(_, Some(_))) => (from.class(), Event::Resolved(index)),
+            _ => (call.named, Event::Loaded),
+        })
     }
 
     pub fn dynamic_call(&self, from: MethodRef, bci: u16) -> Option<Call> {
-        peek::dynamic_call(from, bci)
+        self.once(bci, peek::dynamic_call(from, bci), |_| (from.class(), Event::Linked { method: from.index(), bci }))
     }
 
     pub fn constant(&mut self, from: MethodRef, index: u16) -> Option<Constant> {
-        peek::constant(from.class(), index).or_else(|| {
+        let constant = peek::constant(from.class(), index).or_else(|| {
             // What is left of those that have been resolved only has to be unboxed.
             let is_resolved = matches!(from.class().pool().get(index), Some(Resolved::Object(root)) if !root.is_null());
+            self.tape.borrow_mut().version.holds_data |= is_resolved;
             is_resolved.then(|| self.m.resolve_constant(from.class(), index).ok()).flatten()
+        });
+        self.once(index, constant, |_| match from.class().pool().get(index) {
+            Some(Resolved::Class(class)) => (class, Event::Loaded),
+            Some(_) => (from.class(), Event::Resolved(index)),
+            None => (from.class(), Event::Loaded),
         })
     }
 
@@ -102,11 +134,11 @@ impl<'m> Query<'m> {
     }
 
     pub fn is_never_overridden(&self, method: MethodRef) -> bool {
-        !method.is_abstract() && !method.is_overridden()
+        self.tape.borrow_mut().fact(method.index(), !method.is_abstract() && !method.is_overridden())
     }
 
     pub fn is_initialized(&self, class: ClassRef) -> bool {
-        class.is_initialized()
+        self.once(1, class.is_initialized().then_some(()), |()| (class, Event::Initialized)).is_some()
     }
 
     pub fn is_object(&self, class: ClassRef) -> bool {
@@ -123,7 +155,7 @@ impl<'m> Query<'m> {
     }
 
     pub fn mirror(&self, class: ClassRef) -> Option<&'static Root> {
-        Some(class.mirror()).filter(|mirror| !mirror.is_null())
+        self.once(2, Some(class.mirror()).filter(|mirror| !mirror.is_null()), |_| (class, Event::Loaded))
     }
 
     /// The offset of the field of a `Class` object that holds its class's address.
@@ -154,8 +186,8 @@ impl<'m> Query<'m> {
 
     /// What verification guarantees of a reference with this descriptor, which for an interface is nothing.
     fn declared(&self, from: ClassRef, descriptor: &[u8]) -> Facts {
-        let class = named_class(from, descriptor).filter(|class| !class.element().is_interface());
-        class.filter(|&class| !self.is_object(class)).map_or(Facts::default(), |class| self.instances_of(class))
+        let class = named_class(from, descriptor).filter(|&it| !it.element().is_interface() && !self.is_object(it));
+        self.once(3, class, |&class| (class, Event::Loaded)).map_or(Facts::default(), |class| self.instances_of(class))
     }
 
     pub fn type_of(&self, field: FieldRef) -> Facts {
@@ -188,7 +220,7 @@ impl<'m> Query<'m> {
         }
         if field.is_static() {
             // JLS 17.5.4: the streams of `System` change although they are final.
-            return class.is_initialized() && class.name() != "java/lang/System";
+            return self.is_initialized(class) && class.name() != "java/lang/System";
         }
         let is_updater = || class.name().as_bytes().ends_with(b"FieldUpdaterImpl");
         field.is_trusted_final()
@@ -216,8 +248,20 @@ impl<'m> Query<'m> {
         Some(class)
     }
 
-    /// What a field or an element of a constant object holds now. Null is given as a primitive.
-    pub fn read(&mut self, root: &'static Root, offset: u32, kind: Kind) -> Constant {
+    /// What a field or an element of a constant object holds for good. Null is given as a primitive. Zero and null
+    /// count only if `is_final`.
+    pub fn read(&mut self, root: &'static Root, offset: u32, kind: Kind, is_final: bool) -> Option<Constant> {
+        let (value, mut tape) = (self.read_now(root, offset, kind), self.tape.borrow_mut());
+        if !is_final && !tape.fact(offset as u16, !matches!(value, Constant::Primitive(_, 0))) {
+            return None;
+        }
+        if let (Constant::Primitive(kind, bits), Some(object)) = (value, self.m.read_root(root)) {
+            tape.version.holds_data |= is_data(object, kind, bits);
+        }
+        Some(value)
+    }
+
+    fn read_now(&mut self, root: &'static Root, offset: u32, kind: Kind) -> Constant {
         let Some(object) = self.m.read_root(root) else { return Constant::Primitive(kind, 0) };
         // SAFETY: it is the address of an object.
         if (offset + kind.size()) as usize > unsafe { heap::object_size(object.address()) } {
@@ -238,6 +282,23 @@ impl<'m> Query<'m> {
             Kind::Long | Kind::Double => object.get::<u64>(offset),
         };
         Constant::Primitive(kind, bits)
+    }
+}
+
+/// Whether a number that `object` holds may be the program's own, and not a flag or one of the library's offsets,
+/// sizes and links.
+fn is_data(object: Ref<'_>, kind: Kind, bits: Slot) -> bool {
+    let is_static = object.class() == vm().known.class;
+    let class = if is_static { object.as_class() } else { object.class() };
+    let is_named = |class: ClassRef, name: &str| class.name().as_bytes().starts_with(name.as_bytes());
+    let is_small = (bits as i32).unsigned_abs() < 1 << 12 && (kind != Kind::Long || bits < 1 << 12);
+    match kind {
+        Kind::Reference | Kind::Boolean => false,
+        _ if is_named(class, "java/lang/invoke/MemberName") => false,
+        _ if !is_small => true,
+        _ if is_static => !class.loader().is_boot(),
+        _ if is_named(class, "java/lang/invoke/") => is_named(class, "java/lang/invoke/BoundMethodHandle"),
+        _ => class != vm().known.string && class.superclass().is_none_or(|it| it.name() != "java/lang/Enum"),
     }
 }
 

@@ -89,6 +89,40 @@ pub enum Site {
     Unreached,
 }
 
+impl Site {
+    /// Adds what has been seen at the same instruction at another time.
+    pub fn merge(&mut self, from: Site) {
+        let add = |to: &mut u32, more: u32| *to = to.saturating_add(more);
+        match (self, from) {
+            (into @ Site::Unreached, from) => *into = from,
+            (Site::Branch { taken, not_taken }, Site::Branch { taken: more, not_taken: more_not }) => {
+                add(taken, more);
+                add(not_taken, more_not);
+            }
+            (Site::Switch(counts), Site::Switch(more)) => {
+                counts.iter_mut().zip(more).for_each(|(to, more)| add(to, more))
+            }
+            (Site::Count(count), Site::Count(more)) => add(count, more),
+            (
+                Site::Types { seen, others, null_seen },
+                Site::Types { seen: more, others: more_others, null_seen: null },
+            ) => {
+                for (class, count) in more {
+                    match seen.iter_mut().find(|(known, _)| *known == class) {
+                        Some((_, known)) => add(known, count),
+                        None => seen.push((class, count)),
+                    }
+                }
+                seen.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+                add(others, more_others);
+                seen.drain(seen.len().min(2)..).for_each(|(_, count)| add(others, count));
+                *null_seen |= null;
+            }
+            _ => {}
+        }
+    }
+}
+
 /// When the interpreter tells the compiler about a method.
 #[derive(Clone, Copy, Debug)]
 pub struct Thresholds {
@@ -104,11 +138,11 @@ pub struct LoopEntry(pub *const ());
 
 /// Turns hot methods into machine code, and runs it.
 pub trait Compiler: Send + Sync {
-    /// When to report methods and loops.
-    fn thresholds(&self) -> Thresholds;
+    /// When to report next on a method that has been called this often, and on its loops.
+    fn thresholds(&self, method: MethodRef, invocations: u32) -> Thresholds;
 
     /// The method's counter has passed the threshold again. This is a safepoint.
-    fn method_is_hot(&self, m: &mut Mutator, method: MethodRef);
+    fn method_is_hot(&self, m: &mut Mutator, method: MethodRef, invocations: u32);
 
     /// The loop whose header is at `bci`, where the operand stack is empty, is hot. This is a safepoint only if it
     /// returns `None`.
@@ -128,6 +162,12 @@ pub trait Compiler: Send + Sync {
     ///
     /// `locals` and `lock` are as in a [`FrameState`] at the header that `entry` was given for.
     unsafe fn enter_loop(&self, m: &mut Mutator, entry: LoopEntry, locals: &[Slot], lock: u32) -> Result<Slot>;
+
+    /// A class has been defined. Those that are older than the VM are not reported.
+    fn class_defined(&self, _class: ClassRef) {}
+
+    /// The VM is about to end.
+    fn exiting(&self) {}
 
     /// How long it has spent compiling, if it keeps count.
     fn total_time(&self) -> Option<std::time::Duration> {

@@ -175,6 +175,7 @@ impl Vm {
     pub fn exit(&self, status: i32) -> ! {
         // A closed standard output is the program's business, and must not change the status.
         let _ = std::io::stdout().flush();
+        self.compiler().inspect(|compiler| compiler.exiting());
         match self.options.on_exit {
             Some(hook) => hook(status),
             None => std::process::exit(status),

@@ -20,10 +20,10 @@ const MAX_HAND_OVERS: usize = 48;
 pub(crate) fn enter(m: &mut Mutator, run: &Run<'_>) -> Result<Step> {
     let code = run.top().code();
     if let Some(compiler) = vm().compiler()
-        && code.take_report(compiler.thresholds().calls)
+        && code.take_report(|| compiler.thresholds(code.method(), code.invocations()).calls)
         && code.entry() != code.outside()
     {
-        compiler.method_is_hot(m, code.method());
+        compiler.method_is_hot(m, code.method(), code.invocations());
     }
     m.safepoint();
     Ok(Step::Go(code.entry()))
@@ -35,15 +35,15 @@ pub(crate) fn loop_header(m: &mut Mutator, run: &Run<'_>) -> Result<Step> {
     let (frame, instruction) = (run.top(), run.instruction());
     let (code, count, limit) = (frame.code(), instruction.counter(0), instruction.counter(1));
     let Some(compiler) = vm().compiler() else { return Ok(Step::Next) };
-    let threshold = compiler.thresholds().loops.max(1);
+    let threshold = || compiler.thresholds(code.method(), code.invocations()).loops.max(1);
     if limit.load(Relaxed) == 0 {
-        limit.store(threshold, Relaxed);
+        limit.store(threshold(), Relaxed);
     }
     if count.load(Relaxed) < limit.load(Relaxed) {
         return Ok(Step::Next);
     }
     count.store(0, Relaxed);
-    limit.store(threshold.min(ITERATIONS_BETWEEN_REPORTS), Relaxed);
+    limit.store(threshold().min(ITERATIONS_BETWEEN_REPORTS), Relaxed);
 
     let method = code.method();
     let hand_overs = run.recent(3 * MAX_HAND_OVERS).filter(|run| run.handed_over.get() == Some(method)).count();

@@ -36,8 +36,7 @@ impl Builder<'_, '_> {
 
     /// Reads a constant object. Zero and null count only if `is_final`.
     pub(super) fn fold(&mut self, object: Value, offset: u32, kind: Kind, is_final: bool) -> Option<Value> {
-        match self.query.read(self.root_of(object)?, offset, kind) {
-            Constant::Primitive(_, 0) if !is_final => None,
+        match self.query.read(self.root_of(object)?, offset, kind, is_final)? {
             Constant::Primitive(_, bits) => Some(self.graph.constant(kind.into(), bits as i64)),
             Constant::Object(root) => Some(self.object_constant(root)),
         }

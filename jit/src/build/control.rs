@@ -75,6 +75,9 @@ impl Builder<'_, '_> {
             if self.graph.nodes.len() > MAX_NODES {
                 return Err(Stop::Bailout(Bailout::TOO_LARGE));
             }
+            if self.query.is_lost() {
+                return Err(Stop::Bailout(Bailout::LOST));
+            }
             self.move_to(index);
             self.instruction(source.code.instructions[index].1)?;
         }

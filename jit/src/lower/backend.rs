@@ -1,17 +1,16 @@
 //! Runs Cranelift, and reads from its output what the VM needs to know about the code.
 
-use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::{ExternalName, SourceLoc};
+use cranelift_codegen::ir::{SourceLoc, StackSlot};
 use cranelift_codegen::isa::OwnedTargetIsa;
-use cranelift_codegen::isa::unwind::UnwindInst;
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_codegen::{Context, FinalizedMachExceptionHandler, FinalizedRelocTarget};
 
+use super::artifact::{self, Artifact};
 use super::{Settings, lower};
 use crate::compile::Bailout;
 use crate::ir::Graph;
-use crate::machine::{KEPT_REGISTERS, Stub, Tables};
+use crate::machine::{Stub, Tables};
 
 /// A frame is made before the stack's limit is tested, so it must fit in the room that is kept beyond that.
 const MAX_FRAME_SIZE: u32 = 24 << 10;
@@ -22,6 +21,8 @@ pub struct Assembly {
     /// Where a 32-bit distance to a stub belongs.
     pub relocations: Vec<(u32, Stub)>,
     pub tables: Tables,
+    /// Whether it is from the product that the back end was given.
+    pub is_reused: bool,
 }
 
 /// What a call instruction is for. It travels through Cranelift as a source location.
@@ -40,15 +41,18 @@ impl Mark {
         })
     }
 
-    fn at(location: SourceLoc) -> Option<Mark> {
-        let index = location.bits() as usize / 4;
-        (!location.is_default()).then(|| if location.bits() & 2 == 0 { Mark::Site(index) } else { Mark::Guard(index) })
+    fn at(location: u32) -> Mark {
+        let index = location as usize / 4;
+        if location & 2 == 0 { Mark::Site(index) } else { Mark::Guard(index) }
     }
 }
 
 pub struct Backend {
     isa: OwnedTargetIsa,
     context: Context,
+    /// A hash of the settings and of the processor's features.
+    seed: u64,
+    buffer: Vec<u8>,
 }
 
 impl Backend {
@@ -65,19 +69,64 @@ impl Backend {
             flags.set(name, value).ok()?;
         }
         let isa = cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()?;
-        Some(Backend { isa, context: Context::new() })
+        let settings = isa.flags().iter().chain(isa.isa_flags()).map(|setting| setting.to_string()).collect::<String>();
+        Some(Backend {
+            isa,
+            context: Context::new(),
+            seed: xxhash_rust::xxh3::xxh3_64(settings.as_bytes()),
+            buffer: Vec::new(),
+        })
     }
 
+    pub fn release_memory(&mut self) {
+        (self.context, self.buffer) = (Context::new(), Vec::new());
+        // SAFETY: the call has no preconditions.
+        unsafe { libc::malloc_trim(0) };
+    }
+
+    /// `product`, if there is one, is the record of an earlier compilation or empty, and becomes that of this one.
     /// `show`, if there is one, is given Cranelift's input and output as text.
     pub fn assemble(
         &mut self,
         graph: &Graph,
         settings: Settings,
+        product: Option<&mut Vec<u8>>,
         show: Option<&dyn Fn(&str, &str)>,
     ) -> Result<Assembly, Bailout> {
         self.context.clear();
-        let (mut tables, saved_area) = lower(graph, settings, &mut self.context.func)?;
-        show.inspect(|show| show("Cranelift IR", &self.context.func.to_string()));
+        let function = &mut self.context.func;
+        // Cranelift's `clear` leaves these, which would pile up and change the digest.
+        function.dfg.exception_tables.clear();
+        let (mut tables, saved_area) = lower(graph, settings, function)?;
+        let addresses = if product.is_some() { artifact::extract_addresses(function) } else { Vec::new() };
+        show.inspect(|show| show("Cranelift IR", &function.to_string()));
+        let product = product.map(|product| (product, artifact::digest(function, self.seed, &mut self.buffer)));
+        let stored =
+            product.as_ref().filter(|_| show.is_none()).and_then(|(bytes, digest)| Artifact::decode(bytes, *digest));
+        let is_reused = stored.is_some();
+        let mut artifact = stored.map_or_else(|| self.compile(graph, saved_area, show), Ok)?;
+        if let Some((product, digest)) = product.filter(|_| !is_reused) {
+            *product = artifact.encode(digest);
+        }
+        let relocations = artifact.link(&self.context.func, &addresses);
+        (tables.frame_size, tables.saved_area) = (artifact.frame_size, artifact.saved_area);
+        tables.kept_registers = artifact.kept_registers;
+        let emitted = std::mem::take(&mut tables.sites);
+        for &[location, return_offset, handler] in &artifact.calls {
+            match Mark::at(location) {
+                Mark::Site(index) => tables.sites.push(emitted[index].placed(return_offset, handler)),
+                Mark::Guard(index) => tables.guards[index].return_offset = return_offset,
+            }
+        }
+        Ok(Assembly { bytes: artifact.bytes, relocations, tables, is_reused })
+    }
+
+    fn compile(
+        &mut self,
+        graph: &Graph,
+        saved_area: StackSlot,
+        show: Option<&dyn Fn(&str, &str)>,
+    ) -> Result<Artifact, Bailout> {
         self.context.set_disasm(show.is_some());
         if let Err(error) = self.context.compile(&*self.isa, &mut ControlPlane::default()) {
             assert!(!self.isa.flags().enable_verifier(), "{}: {:?}", graph.method, error.inner);
@@ -85,45 +134,8 @@ impl Backend {
         }
         let compiled = self.context.compiled_code().expect("the function was just compiled");
         show.zip(compiled.vcode.as_ref()).inspect(|(show, text)| show("machine code", text));
-        let buffer = &compiled.buffer;
-        let layout = buffer.frame_layout().filter(|layout| layout.frame_to_fp_offset <= MAX_FRAME_SIZE);
-        let layout = layout.ok_or(Bailout::TOO_LARGE)?;
-        tables.frame_size = layout.frame_to_fp_offset;
-        tables.saved_area = layout.frame_to_fp_offset - layout.stackslots[saved_area].offset;
-
-        let (ranges, emitted) = (buffer.get_srclocs_sorted(), std::mem::take(&mut tables.sites));
-        for call in buffer.call_sites() {
-            let range = ranges.get(ranges.partition_point(|range| range.end < call.ret_addr));
-            match range.filter(|range| range.start < call.ret_addr).and_then(|range| Mark::at(range.loc)) {
-                Some(Mark::Site(index)) => {
-                    let handler = call.exception_handlers.iter().find_map(|handler| match *handler {
-                        FinalizedMachExceptionHandler::Default(offset) => Some(offset),
-                        _ => None,
-                    });
-                    tables.sites.push(emitted[index].placed(call.ret_addr, handler));
-                }
-                Some(Mark::Guard(index)) => tables.guards[index].return_offset = call.ret_addr,
-                None => {}
-            }
-        }
-        let mut area = 0;
-        for (_, step) in &buffer.unwind_info {
-            match *step {
-                UnwindInst::DefineNewFrame { offset_downward_to_clobbers, .. } => area = offset_downward_to_clobbers,
-                UnwindInst::SaveReg { clobber_offset, reg } => {
-                    let index = KEPT_REGISTERS.iter().position(|&kept| kept == reg.hw_enc());
-                    tables.kept_registers[index.expect("no other register is saved")] = (area - clobber_offset) as u8;
-                }
-                _ => {}
-            }
-        }
-        let names = self.context.func.params.user_named_funcs();
-        let relocations = buffer.relocs().iter().map(|relocation| match (relocation.kind, &relocation.target) {
-            (Reloc::X86CallPCRel4, &FinalizedRelocTarget::ExternalName(ExternalName::User(name))) => {
-                Ok((relocation.offset, Stub::ALL[names[name].index as usize]))
-            }
-            _ => Err(Bailout("it needs an instruction that this processor lacks")),
-        });
-        Ok(Assembly { bytes: buffer.data().to_vec(), relocations: relocations.collect::<Result<_, _>>()?, tables })
+        let artifact =
+            Artifact::new(compiled, saved_area).ok_or(Bailout("it needs an instruction that this processor lacks"))?;
+        if artifact.frame_size > MAX_FRAME_SIZE { Err(Bailout::TOO_LARGE) } else { Ok(artifact) }
     }
 }

@@ -208,7 +208,10 @@ impl Lowering<'_> {
         let class = self.cursor.ins().uload32(MEMORY, object, heap::SHAPE_OFFSET as i32);
         let table = self.read(types::I64, class, Class::INTERFACE_TABLE_OFFSET);
         let mask = self.cursor.ins().ushr_imm_u(table, 32);
-        let offset = self.cursor.ins().band_imm_u(mask, i64::from(resolved.interface_probe()));
+        // The probe is worked out here, so that stored code has only the address to relocate.
+        let address = self.long(resolved.address());
+        let probe = self.cursor.ins().ushr_imm_u(address, i64::from(Method::INTERFACE_PROBE_SHIFT));
+        let offset = self.cursor.ins().band(mask, probe);
         let start = self.cursor.ins().ireduce(types::I32, table);
         let start = self.cursor.ins().uextend(types::I64, start);
         let place = self.cursor.ins().iadd(start, offset);

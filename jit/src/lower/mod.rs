@@ -4,6 +4,7 @@
 //! neither moved nor merged. Of a branch's two targets it places the second first, so that is always the likelier.
 
 mod arithmetic;
+mod artifact;
 mod backend;
 mod calls;
 mod conditions;

@@ -75,8 +75,8 @@ impl CallSite {
         CallSite { return_offset: 0, handler_offset: 0, position, slots }
     }
 
-    pub fn placed(&self, return_offset: u32, handler_offset: Option<u32>) -> CallSite {
-        CallSite { return_offset, handler_offset: handler_offset.unwrap_or(0), ..self.clone() }
+    pub fn placed(&self, return_offset: u32, handler_offset: u32) -> CallSite {
+        CallSite { return_offset, handler_offset, ..self.clone() }
     }
 }
 

@@ -11,6 +11,12 @@ impl Encoder {
         self.0.extend_from_slice(&value.to_ne_bytes());
     }
 
+    /// Adds a number of 64 bits.
+    #[inline]
+    pub fn wide(&mut self, value: u64) {
+        self.0.extend_from_slice(&value.to_ne_bytes());
+    }
+
     /// Adds a byte string of less than 4 GB.
     pub fn bytes(&mut self, bytes: &[u8]) {
         self.number(bytes.len().try_into().expect("an entry is smaller than 4 GB"));
@@ -40,6 +46,14 @@ impl<'a> Decoder<'a> {
         let (first, rest) = self.0.split_first_chunk()?;
         self.0 = rest;
         Some(u32::from_ne_bytes(*first))
+    }
+
+    /// Reads a number of 64 bits.
+    #[inline]
+    pub fn wide(&mut self) -> Option<u64> {
+        let (first, rest) = self.0.split_first_chunk()?;
+        self.0 = rest;
+        Some(u64::from_ne_bytes(*first))
     }
 
     /// Reads a byte string.

@@ -3,12 +3,14 @@
 //! An entry is found by a [`Key`], which spells out everything that the entry was made from. The cache can never
 //! change a result, and never reports a fault: whatever goes wrong, the work is simply done again.
 
+mod archive;
 mod boot_layer;
 mod codec;
 mod key;
 mod objects;
 mod store;
 
+pub use archive::{Archive, Changes, Label, RecordId};
 pub use codec::{Decoder, Encoder};
 pub use key::Key;
 pub use store::{Entry, Store};

@@ -1,11 +1,12 @@
 //! The cache's folder: one file for each entry.
 //!
-//! A file is a checksum of the rest, the key, and the contents. It is written under a temporary name and then
-//! renamed, and never changed in place, so any number of processes can read and write at once.
+//! A file is the length and the checksum of the key and the contents, those two, and an appendix that its reader
+//! checks. It is written under a temporary name and then renamed, and never changed in place, so any number of
+//! processes can read and write at once.
 
 use std::fs::{self, DirBuilder, File, Metadata};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
@@ -16,7 +17,9 @@ use super::{Decoder, Encoder, Key};
 
 const ENTRY: &str = "entry";
 const TEMPORARY: &str = "partial";
-const DEFAULT_LIMIT: u64 = 128 << 20;
+/// The bytes of the length and the checksum.
+const HEAD: usize = 8;
+const DEFAULT_LIMIT: u64 = 256 << 20;
 /// An entry's modification time says when it was last used, to within this. A temporary file of this age was left by
 /// a process that was killed.
 const GRAIN: Duration = Duration::from_secs(3600);
@@ -31,8 +34,16 @@ pub struct Store {
 
 /// The checked contents of an entry, mapped from its file.
 pub struct Entry {
+    file: File,
     map: Mmap,
     start: usize,
+}
+
+impl Entry {
+    /// Fills `buffer` from the appendix.
+    pub(super) fn read_appendix(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        self.file.read_exact_at(buffer, self.map.len() as u64 + offset)
+    }
 }
 
 impl std::ops::Deref for Entry {
@@ -63,9 +74,12 @@ impl Store {
         let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
         let file = File::options().read(true).custom_flags(flags).open(self.path(key, ENTRY)).ok()?;
         let status = file.metadata().ok().filter(|it| it.is_file() && is_private(it) && it.len() <= self.limit)?;
+        let mut length = [0; 4];
+        file.read_exact_at(&mut length, 0).ok()?;
+        let length = Some(HEAD + u32::from_ne_bytes(length) as usize).filter(|&it| it as u64 <= status.len())?;
         // SAFETY: only this user can write to the file, and rjvm replaces entries without changing them.
-        let map = unsafe { MmapOptions::new().len(status.len() as usize).populate().map(&file) }.ok()?;
-        let mut decoder = Decoder(&map);
+        let map = unsafe { MmapOptions::new().len(length).populate().map(&file) }.ok()?;
+        let mut decoder = Decoder(&map[4..]);
         let checksum = decoder.number()?;
         if checksum != crc32fast::hash(decoder.0) || decoder.bytes()? != key.as_bytes() {
             return None;
@@ -74,17 +88,26 @@ impl Store {
             // On a read-only disk the entry is still good.
             let _ = file.set_modified(SystemTime::now());
         }
-        Some(Entry { start: map.len() - decoder.0.len(), map })
+        Some(Entry { start: map.len() - decoder.0.len(), map, file })
     }
 
     /// Stores what `make` returns under `key`. `make` is not called if the folder cannot be written to.
     pub fn put(&self, key: &Key, make: impl FnOnce() -> Option<Encoder>) {
+        self.put_with_appendix(key, || Some((make()?, |_: &mut dyn Write| Ok(()))));
+    }
+
+    /// `make` also gives what writes the appendix.
+    pub(super) fn put_with_appendix<A>(&self, key: &Key, make: impl FnOnce() -> Option<(Encoder, A)>)
+    where
+        A: FnOnce(&mut dyn Write) -> io::Result<()>,
+    {
         static WRITES: AtomicU32 = AtomicU32::new(0);
         let unique = format!("{}-{}.{TEMPORARY}", std::process::id(), WRITES.fetch_add(1, Relaxed));
         let temporary = self.path(key, &unique);
         let Ok(file) = self.create(&temporary) else { return };
-        let contents = make().filter(|contents| (contents.as_bytes().len() as u64) < self.limit);
-        let written = contents.is_some_and(|contents| write(file, key, contents.as_bytes()).is_ok());
+        let contents = make().filter(|(contents, _)| (contents.as_bytes().len() as u64) < self.limit);
+        let written =
+            contents.is_some_and(|(contents, appendix)| write(file, key, contents.as_bytes(), appendix).is_ok());
         if written && fs::rename(&temporary, self.path(key, ENTRY)).is_ok() {
             self.evict(self.limit);
         } else {
@@ -141,13 +164,22 @@ impl Store {
 }
 
 /// There is no `fsync`: a file that a crash leaves incomplete fails its checksum.
-fn write(mut file: File, key: &Key, contents: &[u8]) -> io::Result<()> {
+fn write(
+    file: File,
+    key: &Key,
+    contents: &[u8],
+    appendix: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
     let mut head = Encoder::default();
     head.bytes(key.as_bytes());
     let mut checksum = crc32fast::Hasher::new();
     [head.as_bytes(), contents].iter().for_each(|part| checksum.update(part));
-    file.write_all(&[&checksum.finalize().to_ne_bytes(), head.as_bytes()].concat())?;
-    file.write_all(contents)
+    let length = (head.as_bytes().len() + contents.len()) as u32;
+    let mut file = BufWriter::with_capacity(256 << 10, file);
+    let parts = [&length.to_ne_bytes(), &checksum.finalize().to_ne_bytes(), head.as_bytes(), contents];
+    parts.into_iter().try_for_each(|part| file.write_all(part))?;
+    appendix(&mut file)?;
+    file.flush()
 }
 
 fn remove(path: &Path) {

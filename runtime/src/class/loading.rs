@@ -215,6 +215,7 @@ impl Mutator {
         }
         self.create_mirror(class, definition)?;
         log_load(class, definition.source);
+        vm().compiler().inspect(|compiler| compiler.class_defined(class));
         Ok(class)
     }
 
