@@ -6,11 +6,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use classfile::{FieldType, MethodDescriptor, MethodFlags};
-use runtime::prelude::{ClassRef, Global, Handle, Kind, MethodRef, Mutator, Value, vm};
+use runtime::prelude::{Call, ClassRef, Global, Handle, Kind, MethodRef, Mutator, Value, vm};
 use smallvec::SmallVec;
 
 use crate::attach::{Outcome, in_java};
-use crate::convert::Typed;
+use crate::convert::{Typed, from_slot};
 use crate::launch::call_static;
 use crate::{Arguments, Error, FromJava, Jvm};
 
@@ -40,7 +40,14 @@ struct Signature {
     parameters: SmallVec<[ClassRef; 8]>,
 }
 
-type Values = SmallVec<[Value; 8]>;
+/// The most arguments that a call has: a receiver and the longest tuple.
+const MOST_ARGUMENTS: usize = 9;
+
+type Values = SmallVec<[Typed; MOST_ARGUMENTS]>;
+
+fn with_receiver(receiver: Handle, arguments: impl IntoIterator<Item = Typed>) -> Values {
+    [(Kind::Reference, receiver.into())].into_iter().chain(arguments).collect()
+}
 
 impl Jvm {
     /// Loads and initialises a class, such as `java.util.Map$Entry`, from the JDK or the class path.
@@ -87,8 +94,7 @@ impl Object {
     /// Calls the public instance method of this name that best fits the arguments.
     pub fn call<R: FromJava>(&self, name: &str, arguments: impl Arguments) -> Result<R, Error> {
         in_java(|m| {
-            let mut arguments = arguments.to_java(m)?;
-            arguments.insert(0, (Kind::Reference, self.handle().into()));
+            let arguments = with_receiver(self.handle(), arguments.to_java(m)?);
             let class = m.get(self.handle()).class();
             let wanted = |method: MethodRef| !method.is_static() && !method.is_constructor();
             let (method, values) = choose(m, class, name, wanted, &arguments)?;
@@ -107,8 +113,8 @@ impl Class {
     /// Calls the public static method of this name that best fits the arguments.
     pub fn call<R: FromJava>(&self, name: &str, arguments: impl Arguments) -> Result<R, Error> {
         in_java(|m| {
-            let arguments = arguments.to_java(m)?;
-            let (method, values) = choose(m, self.class, name, |method| method.is_static(), &arguments)?;
+            let mut arguments = arguments.to_java(m)?;
+            let (method, values) = choose(m, self.class, name, |method| method.is_static(), arguments.as_mut())?;
             m.initialize(method.class())?;
             call(m, method, &values)
         })
@@ -120,12 +126,11 @@ impl Class {
             if self.class.is_abstract() {
                 return Err(m.throw_new("java/lang/InstantiationException", self.class.external_name()).into());
             }
-            let mut arguments = arguments.to_java(m)?;
             let object = m.new_object(self.class)?;
-            arguments.insert(0, (Kind::Reference, object.into()));
+            let arguments = with_receiver(object, arguments.to_java(m)?);
             let (constructor, values) =
                 choose(m, self.class, "<init>", |method| method.class() == self.class, &arguments)?;
-            m.call(constructor, &values)?;
+            call::<()>(m, constructor, &values)?;
             Ok(Object::new(m, object))
         })
     }
@@ -154,11 +159,12 @@ impl Method {
     #[inline]
     pub fn call<R: FromJava>(&self, arguments: impl Arguments) -> Result<R, Error> {
         in_java(|m| {
-            let (method, arguments) = (self.signature.method, arguments.to_java(m)?);
-            match self.signature.fit(m, &arguments, true)? {
-                Some(values) => call(m, method, &values),
-                None => Err(Error::Mismatch(format!("{method} cannot take ({})", type_names(m, &arguments))).into()),
+            let (method, mut arguments) = (self.signature.method, arguments.to_java(m)?);
+            let arguments = arguments.as_mut();
+            if !self.signature.fit(m, arguments, true)? {
+                return Err(Error::Mismatch(format!("{method} cannot take ({})", type_names(m, arguments))).into());
             }
+            call(m, method, arguments)
         })
     }
 }
@@ -172,7 +178,6 @@ pub fn class_of(m: &mut Mutator, method: MethodRef, named: FieldType<'_>) -> run
 }
 
 /// The value as one of class `wanted`, if it is one.
-#[inline(always)]
 pub fn fit(m: &mut Mutator, wanted: ClassRef, (kind, value): Typed, may_box: bool) -> runtime::Result<Option<Value>> {
     let value = match wanted.kind() {
         same if same == kind => value,
@@ -196,21 +201,20 @@ impl Signature {
         Ok(Signature { method, parameters })
     }
 
-    /// The values to pass, if the arguments fit.
-    #[inline]
-    fn fit(&self, m: &mut Mutator, arguments: &[Typed], may_box: bool) -> Outcome<Option<Values>> {
+    /// Whether the arguments fit. Those that need it are boxed in place.
+    #[inline(always)]
+    fn fit(&self, m: &mut Mutator, arguments: &mut [Typed], may_box: bool) -> runtime::Result<bool> {
         if arguments.len() != self.parameters.len() {
-            return Ok(None);
+            return Ok(false);
         }
-        let mut values = Values::new();
-        for (&parameter, &argument) in self.parameters.iter().zip(arguments) {
-            match fit(m, parameter, argument, may_box)? {
-                Some(Value::Object(None)) if values.is_empty() && !self.method.is_static() => return Ok(None),
-                Some(value) => values.push(value),
-                None => return Ok(None),
+        for (argument, &parameter) in arguments.iter_mut().zip(&self.parameters) {
+            if argument.0 == parameter.kind() && argument.0 != Kind::Reference {
+                continue;
             }
+            let Some(value) = fit(m, parameter, *argument, may_box)? else { return Ok(false) };
+            *argument = (parameter.kind(), value);
         }
-        Ok(Some(values))
+        Ok(self.method.is_static() || !matches!(arguments, [(_, Value::Object(None)), ..]))
     }
 
     /// Whether each parameter is a subtype of the other's. Receivers do not count.
@@ -254,7 +258,10 @@ fn choose(
         let mut fitting = Vec::new();
         for &method in methods.iter().filter(|method| method.argument_kinds().len() == arguments.len()) {
             let signature = Signature::of(m, method)?;
-            fitting.extend(signature.fit(m, arguments, may_box)?.map(|values| (signature, values)));
+            let mut values = Values::from_slice(arguments);
+            if signature.fit(m, &mut values, may_box)? {
+                fitting.push((signature, values));
+            }
         }
         if let Some((best, values)) =
             fitting.iter().find(|(one, _)| fitting.iter().all(|(other, _)| one.is_as_specific_as(other)))
@@ -272,14 +279,20 @@ fn choose(
         .into())
 }
 
-#[inline]
-fn call<R: FromJava>(m: &mut Mutator, method: MethodRef, values: &[Value]) -> Outcome<R> {
-    let result = if method.is_static() { m.call(method, values)? } else { m.call_virtual(method, values)? };
-    let result = (method.return_kind(), result);
-    R::from_java(m, result).ok_or_else(|| {
-        let (got, wanted) = (type_names(m, &[result]), std::any::type_name::<R>());
-        Error::Mismatch(format!("{method} returned {got}, which is not a {wanted}")).into()
-    })
+/// Calls a method, whose class is initialised if it is static, with values that [`Signature::fit`] has passed.
+#[inline(always)]
+fn call<R: FromJava>(m: &mut Mutator, method: MethodRef, values: &[Typed]) -> Outcome<R> {
+    let target = match values {
+        [(_, Value::Object(Some(receiver))), ..] if !method.is_static() && !method.is_constructor() => {
+            m.select(m.get(*receiver).class(), &Call::virtual_of(method, method.class()))?
+        }
+        _ => method,
+    };
+    let mut slots = [0; MOST_ARGUMENTS];
+    slots.iter_mut().zip(values).for_each(|(slot, (_, value))| *slot = value.to_slot(m));
+    // SAFETY: the values fit the method, and were read since the last safepoint.
+    let result = unsafe { m.invoke(target, slots.as_mut_ptr()) }?;
+    from_slot(m, method.return_kind(), result).map_err(|got| Error::Mismatch(format!("{method} returned {got}")).into())
 }
 
 #[cold]

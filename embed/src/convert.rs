@@ -1,13 +1,12 @@
 //! The Rust types that stand for Java's.
 
 use runtime::prelude::*;
-use smallvec::{SmallVec, smallvec};
 
 use crate::Object;
+use crate::call::type_names;
 
 /// A value with its Java type, which `Value` does not tell for the small integers.
 pub type Typed = (Kind, Value);
-pub type TypedValues = SmallVec<[Typed; 8]>;
 
 /// The conversions run inside the VM, where the host's code must not, so nothing outside can name these traits.
 pub mod sealed {
@@ -20,10 +19,17 @@ pub mod sealed {
     pub trait From: Sized {
         /// None: the value is of another type.
         fn from_java(m: &Mutator, value: Typed) -> Option<Self>;
+
+        /// The short way, for a primitive of exactly this type.
+        #[inline(always)]
+        fn from_primitive(_: &Mutator, _: Kind, _: Slot) -> Option<Self> {
+            None
+        }
     }
 
     pub trait All {
-        fn to_java(&self, m: &mut Mutator) -> Result<TypedValues>;
+        type Values: AsMut<[Typed]> + IntoIterator<Item = Typed>;
+        fn to_java(&self, m: &mut Mutator) -> Result<Self::Values>;
     }
 }
 
@@ -41,6 +47,18 @@ impl<T: sealed::From> FromJava for T {}
 /// A tuple of up to eight [`ToJava`] values.
 pub trait Arguments: sealed::All {}
 impl<T: sealed::All> Arguments for T {}
+
+/// Converts what a frame's slot holds, or else says what it is and should have been.
+#[inline(always)]
+pub fn from_slot<T: FromJava>(m: &Mutator, kind: Kind, slot: Slot) -> std::result::Result<T, String> {
+    #[inline(never)]
+    fn convert<T: FromJava>(m: &Mutator, kind: Kind, slot: Slot) -> std::result::Result<T, String> {
+        let value = (kind, Value::from_slot(m, kind, slot));
+        T::from_java(m, value)
+            .ok_or_else(|| format!("{}, which is not a {}", type_names(m, &[value]), std::any::type_name::<T>()))
+    }
+    T::from_primitive(m, kind, slot).map_or_else(|| convert(m, kind, slot), Ok)
+}
 
 fn reference(handle: Handle) -> Typed {
     (Kind::Reference, handle.into())
@@ -64,6 +82,14 @@ macro_rules! primitives {
             fn from_java(m: &Mutator, value: Typed) -> Option<Self> {
                 match object(m, value).and_then(|boxed| m.unbox(boxed)).unwrap_or(value) {
                     (Kind::$kind, Value::$variant($value)) => Some($narrow),
+                    _ => None,
+                }
+            }
+
+            #[inline(always)]
+            fn from_primitive(m: &Mutator, kind: Kind, slot: Slot) -> Option<Self> {
+                match Value::from_slot(m, Kind::$kind, slot) {
+                    Value::$variant($value) if kind == Kind::$kind => Some($narrow),
                     _ => None,
                 }
             }
@@ -184,6 +210,11 @@ impl sealed::From for () {
     fn from_java(_: &Mutator, _: Typed) -> Option<()> {
         Some(())
     }
+
+    #[inline(always)]
+    fn from_primitive(_: &Mutator, _: Kind, _: Slot) -> Option<()> {
+        Some(())
+    }
 }
 
 impl sealed::From for String {
@@ -205,17 +236,21 @@ impl<T: sealed::From> sealed::From for Option<T> {
 }
 
 impl sealed::All for () {
-    fn to_java(&self, _: &mut Mutator) -> Result<TypedValues> {
-        Ok(SmallVec::new())
+    type Values = [Typed; 0];
+
+    fn to_java(&self, _: &mut Mutator) -> Result<Self::Values> {
+        Ok([])
     }
 }
 
 macro_rules! tuples {
     ($(($($name:ident $index:tt),*))*) => {$(
         impl<$($name: ToJava),*> sealed::All for ($($name,)*) {
+            type Values = [Typed; [$($index),*].len()];
+
             #[inline]
-            fn to_java(&self, m: &mut Mutator) -> Result<TypedValues> {
-                Ok(smallvec![$(self.$index.to_java(m)?),*])
+            fn to_java(&self, m: &mut Mutator) -> Result<Self::Values> {
+                Ok([$(self.$index.to_java(m)?),*])
             }
         }
     )*};

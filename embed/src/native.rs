@@ -4,11 +4,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use classfile::MethodDescriptor;
 use runtime::Native;
-use runtime::prelude::{Args, ClassRef, Kind, MethodRef, Mutator, Result, Throw, Value};
+use runtime::prelude::{Args, ClassRef, Kind, MethodRef, Mutator, Result, Slot, Throw, Value};
 
 use crate::attach::in_java;
 use crate::call::{class_of, fit, type_names};
-use crate::convert::{Typed, sealed as convert};
+use crate::convert::{Typed, from_slot, sealed as convert};
 use crate::{Class, Error, FromJava};
 
 /// What a failed closure returns.
@@ -83,12 +83,8 @@ fn host<T>(m: &mut Mutator, work: impl FnOnce() -> T) -> Result<T> {
 
 #[inline(always)]
 fn argument<T: FromJava>(m: &mut Mutator, method: MethodRef, args: Args, index: usize) -> Result<T> {
-    let kind = method.argument_kinds()[index];
-    let value = (kind, Value::from_slot(m, kind, args.slot(index)));
-    T::from_java(m, value).ok_or_else(|| {
-        let (got, wanted) = (type_names(m, &[value]), std::any::type_name::<T>());
-        m.throw_new("java/lang/IllegalArgumentException", format_args!("{method} got {got}, which is not a {wanted}"))
-    })
+    from_slot(m, method.argument_kinds()[index], args.slot(index))
+        .map_err(|got| m.throw_new("java/lang/IllegalArgumentException", format_args!("{method} got {got}")))
 }
 
 macro_rules! functions {
@@ -101,7 +97,7 @@ macro_rules! functions {
         {
             const ARITY: usize = <[usize]>::len(&[$($index),*]);
 
-            #[inline]
+            #[inline(always)]
             fn run(&self, m: &mut Mutator, _method: MethodRef, _args: Args) -> Result<Typed> {
                 $(let $name = argument(m, _method, _args, $index)?;)*
                 host(m, || self($($name),*))?.into_java(m)
@@ -123,10 +119,10 @@ functions! {
 }
 
 /// Checks what a closure returned against the method's return type, which is `None` for `void`.
-#[inline(always)]
-fn checked(m: &mut Mutator, method: MethodRef, returns: Option<ClassRef>, result: Typed) -> Result<Value> {
-    let Some(class) = returns else { return Ok(Value::Void) };
-    fit(m, class, result, true)?.ok_or_else(|| {
+#[inline(never)]
+fn checked(m: &mut Mutator, method: MethodRef, returns: Option<ClassRef>, result: Typed) -> Result<Slot> {
+    let Some(class) = returns else { return Ok(0) };
+    fit(m, class, result, true)?.map(|value| value.to_slot(m)).ok_or_else(|| {
         m.throw_new("java/lang/ClassCastException", format_args!("{method} cannot return {}", type_names(m, &[result])))
     })
 }
@@ -163,8 +159,11 @@ impl Class {
             Ok((method, returns.map(|returns| class_of(m, method, returns)).transpose()?))
         })?;
         let closure: runtime::Closure = Box::new(move |m, args| {
-            let result = function.run(m, method, args)?;
-            checked(m, method, returns, result)
+            let (kind, value) = function.run(m, method, args)?;
+            if kind == method.return_kind() && kind != Kind::Reference {
+                return Ok(value.to_slot(m));
+            }
+            checked(m, method, returns, (kind, value))
         });
         runtime::register_native(method, Some(Native::Closure(Box::leak(Box::new(closure)))));
         Ok(())

@@ -18,7 +18,7 @@ mod timeline;
 mod tree;
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fmt, fs, io, thread};
 
 use parking_lot::Mutex;
@@ -82,10 +82,11 @@ impl Inspector {
                 if system::take_request() {
                     self.complain(self.write(m, world, "on SIGUSR1"));
                 }
-                let (started, records) = (Instant::now(), &mut *self.records.lock());
+                let clock = || system::processor_time(m.os_id).unwrap_or_default();
+                let (started, records) = (clock(), &mut *self.records.lock());
                 records.profile.sample(world, m.os_id);
                 records.timeline.sample();
-                started.elapsed()
+                clock().saturating_sub(started)
             });
             m.blocked(|| thread::sleep((took * REST_PER_SAMPLE).clamp(INTERVAL, LONGEST_INTERVAL)));
         }

@@ -253,7 +253,7 @@ impl Mutator {
         };
         match native {
             Native::Builtin(function) => function(self, args).map(|value| value.to_slot(self)),
-            Native::Closure(closure) => closure(self, args).map(|value| value.to_slot(self)),
+            Native::Closure(closure) => closure(self, args),
             // SAFETY: the function was bound to this method, and these are its arguments.
             Native::Foreign(function) => unsafe { self.call_jni(method, function, args) },
         }

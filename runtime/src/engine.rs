@@ -189,7 +189,7 @@ pub trait Compiler: Send + Sync {
 pub type Builtin = fn(&mut Mutator, Args) -> Result<Value>;
 
 /// A native method written in Rust, with data of its own.
-pub type Closure = Box<dyn Fn(&mut Mutator, Args) -> Result<Value> + Send + Sync>;
+pub type Closure = Box<dyn Fn(&mut Mutator, Args) -> Result<Slot> + Send + Sync>;
 
 /// The code behind a native method.
 #[derive(Clone, Copy)]

@@ -53,7 +53,9 @@ fn output_for(options: &mut Options, target: Target) -> &mut Output {
 pub(super) fn configure(options: &mut Options, text: &str) -> Checked {
     match text {
         "disable" => options.log.clear(),
-        "help" => return Err("rjvm logs the tags gc, gc+cpu, gc+heap, gc+metaspace, class+load and class+unload".into()),
+        "help" => {
+            return Err("rjvm logs the tags gc, gc+cpu, gc+heap, gc+metaspace, class+load and class+unload".into());
+        }
         _ if text == "async" || text.starts_with("async:") => {}
         _ => return configure_output(options, text),
     }
