@@ -15,7 +15,7 @@ use crate::translate::{Position, Registers, Source, Style, Translation, translat
 /// How many registers past its last a call may write, since it copies arguments four at a time.
 const OVERRUN: usize = 4;
 /// The calls between two reports of a method that the compiler wanted before its first call, and did not compile.
-const CALLS_BETWEEN_REPORTS: u32 = 10_000;
+const CALLS_BETWEEN_REPORTS: u32 = 2000;
 
 /// The head of a method's code. After it come the instructions, the sites, the entries and the locals' registers.
 ///

@@ -33,6 +33,8 @@ use runtime::prelude::*;
 const CALLS_BETWEEN_REPORTS: i32 = 20_000;
 /// A method that an earlier run compiled is first reported after this many calls, and its loops every so many turns.
 const EARLY: Thresholds = Thresholds { calls: 2, loops: 200 };
+/// A program that is run again and again repays compiling its lukewarm methods too.
+const REPEATED: Thresholds = Thresholds { calls: 300, loops: 4000 };
 /// A program that is done after this many requests would gain less than starting the compiler costs.
 const REQUESTS_TO_START: u32 = 100;
 
@@ -148,17 +150,20 @@ struct Engine {
 
 impl Compiler for Engine {
     fn thresholds(&self, method: MethodRef, invocations: u32) -> Thresholds {
-        if jit().cache().is_some_and(|cache| cache.remembers(method)) {
-            return Thresholds { calls: (invocations / 2).clamp(EARLY.calls, self.thresholds.calls), ..EARLY };
+        match jit().cache().filter(|cache| cache.has_run_before()) {
+            Some(cache) if cache.remembers(method) => {
+                Thresholds { calls: (invocations / 2).clamp(EARLY.calls, self.thresholds.calls), ..EARLY }
+            }
+            Some(_) => REPEATED,
+            None => self.thresholds,
         }
-        self.thresholds
     }
 
     fn method_is_hot(&self, m: &mut Mutator, method: MethodRef, invocations: u32) {
         let (jit, unit) = (jit(), Unit { method, loop_bci: None });
         let is_pending = |ledger: &mut Ledger| ledger.is_pending(unit) && ledger.code(unit).is_none();
         let mut ledger = jit.ledger.lock();
-        if invocations >= self.thresholds.calls {
+        if invocations >= self.thresholds.calls || !jit.cache().is_some_and(|cache| cache.remembers(method)) {
             jit.request(&mut ledger, unit, Cause::Hot);
         } else {
             jit.request_stored(&mut ledger, unit);

@@ -19,9 +19,11 @@ const MAX_HAND_OVERS: usize = 48;
 /// A call has opened its frame, and found a poll raised or the callee's countdown run out.
 pub(crate) fn enter(m: &mut Mutator, run: &Run<'_>) -> Result<Step> {
     let code = run.top().code();
+    let is_compiled = code.entry() == code.outside();
     if let Some(compiler) = vm().compiler()
-        && code.take_report(|| compiler.thresholds(code.method(), code.invocations()).calls)
-        && code.entry() != code.outside()
+        && code
+            .take_report(|| if is_compiled { 0 } else { compiler.thresholds(code.method(), code.invocations()).calls })
+        && !is_compiled
     {
         compiler.method_is_hot(m, code.method(), code.invocations());
     }
@@ -35,15 +37,16 @@ pub(crate) fn loop_header(m: &mut Mutator, run: &Run<'_>) -> Result<Step> {
     let (frame, instruction) = (run.top(), run.instruction());
     let (code, count, limit) = (frame.code(), instruction.counter(0), instruction.counter(1));
     let Some(compiler) = vm().compiler() else { return Ok(Step::Next) };
-    let threshold = || compiler.thresholds(code.method(), code.invocations()).loops.max(1);
     if limit.load(Relaxed) == 0 {
-        limit.store(threshold(), Relaxed);
+        limit.store(compiler.thresholds(code.method(), code.invocations()).loops.max(1), Relaxed);
     }
     if count.load(Relaxed) < limit.load(Relaxed) {
         return Ok(Step::Next);
     }
     count.store(0, Relaxed);
-    limit.store(threshold().min(ITERATIONS_BETWEEN_REPORTS), Relaxed);
+    if !(2..=ITERATIONS_BETWEEN_REPORTS).contains(&limit.load(Relaxed)) {
+        limit.store(ITERATIONS_BETWEEN_REPORTS, Relaxed);
+    }
 
     let method = code.method();
     let hand_overs = run.recent(3 * MAX_HAND_OVERS).filter(|run| run.handed_over.get() == Some(method)).count();

@@ -83,13 +83,17 @@ impl Cache {
         Some(Cache { store, archive: Archive::open(store, &key), key, state: Mutex::default() })
     }
 
+    pub fn has_run_before(&self) -> bool {
+        self.archive.is_some()
+    }
+
     /// Whether an earlier run compiled the method, or one of its loops.
     pub fn remembers(&self, method: MethodRef) -> bool {
         self.archive.as_ref().is_some_and(|archive| archive.parts(names::of_method(method)).any(|part| part != PROFILE))
     }
 
     pub fn class_defined(&self, class: ClassRef) {
-        if self.archive.is_some() {
+        if self.has_run_before() {
             self.state.lock().classes.add(class);
         }
     }
