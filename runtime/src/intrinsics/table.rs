@@ -10,7 +10,7 @@ use super::Intrinsic::{self, *};
 use super::arrays::{self, bytes_of, part};
 use super::leaves::{Object, current_time_millis, leaf, nano_time, power, refers_to, view};
 use super::text::{self, latin1, units};
-use super::text_output::{Output, decimal_length};
+use super::text_output::{decimal_length, put};
 use super::unsafe_access::Place;
 use super::{Leaf, big_integer, crypto};
 use crate::Ref;
@@ -139,13 +139,13 @@ pub(super) static CLASSES: &[(&str, &[Row])] = &[
     (super::CONCATENATION, &[
         row("lengthOf", "", Routine, leaf!(|m, value: i64| decimal_length(value) as i64)),
         row("putString", "", Routine, leaf!(|m, bytes: Object, at: u32, is_utf16: bool, prefix: Object, value: Object|
-            Output::new(bytes, at, is_utf16)?.string(prefix)?.string(value).map(Output::position))),
+            put(bytes, at, is_utf16, prefix, value))),
         row("putNumber", "", Routine, leaf!(|m, bytes: Object, at: u32, is_utf16: bool, prefix: Object, value: i64|
-            Output::new(bytes, at, is_utf16)?.string(prefix)?.number(value).map(Output::position))),
+            put(bytes, at, is_utf16, prefix, value))),
         row("putChar", "", Routine, leaf!(|m, bytes: Object, at: u32, is_utf16: bool, prefix: Object, value: u16|
-            Output::new(bytes, at, is_utf16)?.string(prefix)?.char(value).map(Output::position))),
+            put(bytes, at, is_utf16, prefix, value))),
         row("putSuffix", "", Routine, leaf!(|m, bytes: Object, at: u32, is_utf16: bool, suffix: Object|
-            Output::new(bytes, at, is_utf16)?.string(suffix).map(Output::position))),
+            put(bytes, at, is_utf16, None, suffix))),
     ]),
     ("java/lang/ref/Reference", &[
         row("refersTo0", "", RefersTo, leaf!(|m, this: Object, it: Object| refers_to(this, it))),

@@ -1,8 +1,8 @@
 //! String concatenation.
 //!
 //! Sites with the same types of arguments share an adapter, which measures the parts, allocates once and has leaves
-//! copy them in. A site's own text is its appendix, a `String[]`: all of the text, what comes before each argument,
-//! and what comes after the last.
+//! copy them in. A site's own text is its appendix, a `String[]`: all of the text, what comes before each argument
+//! (null for nothing), and what comes after the last.
 
 use std::sync::LazyLock;
 
@@ -70,7 +70,9 @@ pub(super) fn link(m: &mut Mutator, site: &Site) -> Attempt<Link> {
     let adapter = adapter(m, Shape { parts: parts.collect(), has_suffix })?;
     let literals = m.new_object_array(vm().known.string, ends.len() as i32)?;
     let pieces = ends.windows(2).map(|bounds| &joined[bounds[0]..bounds[1]]);
-    for (index, text) in (0..).zip(std::iter::once(&joined[..]).chain(pieces)) {
+    for (index, text) in
+        (0..).zip(std::iter::once(&joined[..]).chain(pieces)).filter(|&(index, text)| index == 0 || !text.is_empty())
+    {
         let text = m.intern_modified_utf8(text)?;
         m.get(literals).set_element(index, Some(m.get(text)));
     }
