@@ -10,7 +10,7 @@ use runtime::{Intrinsic, Leaf, Mutator, Result, vm};
 
 use crate::frame::Pc;
 use crate::isa::{Instruction, Op, Opcode, Reg};
-use crate::translate::{Position, Registers, Source, Style, Translation, translate};
+use crate::translate::{Position, Registers, Source, Style, TranslateError, Translation, translate};
 
 /// How many registers past its last a call may write, since it copies arguments four at a time.
 const OVERRUN: usize = 4;
@@ -86,14 +86,24 @@ impl Code {
         Code::existing(method).map_or_else(|| Code::create(m, method, style), Ok)
     }
 
+    /// Makes a method's code ahead of its first call, which is left to report a failure.
+    pub fn prepare(method: MethodRef, style: Style) -> bool {
+        Code::existing(method).is_none()
+            && Code::translate(method, style).is_ok_and(|code| std::ptr::eq(Code::publish(method, code), code))
+    }
+
     #[cold]
     fn create(m: &mut Mutator, method: MethodRef, style: Style) -> Result<&'static Code> {
-        let code = Code::build(m, method, style)?;
+        Code::build(m, method, style).map(|code| Code::publish(method, code))
+    }
+
+    /// Of threads that race, all get the first one's code.
+    fn publish(method: MethodRef, code: &'static Code) -> &'static Code {
         let fresh = std::ptr::from_ref(code).cast_mut().cast();
         if method.slots.interpreted.compare_exchange(std::ptr::null_mut(), fresh, SeqCst, Acquire).is_ok() {
             code.choose_entry();
         }
-        Ok(Code::existing(method).unwrap_or(code))
+        Code::existing(method).unwrap_or(code)
     }
 
     /// The method's code for deoptimised frames. This is a safepoint only if it throws.
@@ -112,6 +122,11 @@ impl Code {
     }
 
     fn build(m: &mut Mutator, method: MethodRef, style: Style) -> Result<&'static Code> {
+        Code::translate(method, style)
+            .map_err(|error| m.throw_new("java/lang/VerifyError", format_args!("'{method}' cannot run: {error}")))
+    }
+
+    fn translate(method: MethodRef, style: Style) -> core::result::Result<&'static Code, TranslateError> {
         let leaf = Intrinsic::shortcut_of(method);
         let Some(body) = method.code() else {
             let stub = Translation::empty(method.argument_kinds().len() as u16, style);
@@ -126,10 +141,7 @@ impl Code {
             // The compiler needs a profile of the methods that it inlines.
             has_leaf: if style == Style::Fast { leaf } else { Intrinsic::leaf_of(method) }.is_some(),
         };
-        match translate(source, style) {
-            Ok(translation) => Ok(Code::install(method, body.bytes, leaf, &translation)),
-            Err(error) => Err(m.throw_new("java/lang/VerifyError", format_args!("'{method}' cannot run: {error}"))),
-        }
+        translate(source, style).map(|translation| Code::install(method, body.bytes, leaf, &translation))
     }
 
     fn install(method: MethodRef, bytecode: &'static [u8], leaf: Option<Leaf>, from: &Translation) -> &'static Code {

@@ -60,6 +60,10 @@ impl Interpreter for Engine {
         unsafe { run::resume(self, m, frames) }
     }
 
+    fn prepare(&self, method: MethodRef) -> bool {
+        Code::prepare(method, self.style)
+    }
+
     fn profile(&self, method: MethodRef) -> Option<Profile> {
         profile::of(Code::existing(method)?)
     }

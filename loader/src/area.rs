@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::boot::BootPath;
 use crate::link::{Constraints, PolymorphicInstances};
-use crate::memory::{Arena, AtomicLow, Low, Space};
+use crate::memory::{Arena, AtomicLow, Low, Space, Table};
 use crate::module::ModuleGraph;
 use crate::symbol::SymbolTable;
 use crate::{Class, ClassRef, ImageError, Kind, LoaderData, LoaderRef, MemoryUsage, Symbol};
@@ -51,6 +51,8 @@ pub struct MethodArea {
     pub(crate) constraints: Mutex<Constraints>,
     pub(crate) modules: ModuleGraph,
     pub(crate) polymorphic: PolymorphicInstances,
+    /// The boot loader's classes, with those that are derived and not yet recorded.
+    pub(crate) derived: Table<Symbol, Class>,
     /// Held while an array class is made.
     pub(crate) array_lock: Mutex<()>,
     /// The entries of every empty table.
@@ -79,6 +81,7 @@ impl MethodArea {
     pub fn new(config: Config) -> Result<&'static MethodArea, ImageError> {
         let boot_path = BootPath::open(&config)?;
         let space = &*Box::leak(Box::new(Space::new(config.max_metaspace).map_err(ImageError::AddressSpace)?));
+        let zero = Low::new(Arena::new(space).put(AtomicU64::new(0)));
         let area = &*Box::leak(Box::new(MethodArea {
             config,
             space,
@@ -87,7 +90,8 @@ impl MethodArea {
             modules: ModuleGraph::default(),
             polymorphic: PolymorphicInstances::default(),
             array_lock: Mutex::default(),
-            zero: Low::new(Arena::new(space).put(AtomicU64::new(0))),
+            derived: Table::new(zero),
+            zero,
             class_class: AtomicLow::default(),
             mirror_references: OnceLock::new(),
             rules: OnceLock::new(),

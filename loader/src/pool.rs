@@ -43,9 +43,9 @@ pub struct MemberRef {
     /// The constant of the class in which the search starts.
     pub class_index: u16,
     /// The member's name.
-    pub name: Symbol,
+    pub name: &'static [u8],
     /// Its descriptor.
-    pub descriptor: Symbol,
+    pub descriptor: &'static [u8],
     /// Whether the constant is an `InterfaceMethodref`.
     pub is_interface: bool,
 }
@@ -150,8 +150,19 @@ impl ConstantPool {
             Constant::InterfaceMethodref { class, name_and_type } => (class, name_and_type, true),
             other => panic!("constant #{index} is no member: {other:?}"),
         };
-        let (name, descriptor) = self.name_and_type(name_and_type.0);
-        MemberRef { class_index: class.0, name, descriptor, is_interface }
+        let member = self.file().pool().name_and_type(name_and_type).expect("a member has a name and a type");
+        MemberRef { class_index: class.0, name: member.name, descriptor: member.descriptor, is_interface }
+    }
+
+    /// [`MemberRef::class_index`] alone.
+    #[inline]
+    pub fn member_class(&self, index: u16) -> u16 {
+        match self.constant(index) {
+            Constant::Fieldref { class, .. }
+            | Constant::Methodref { class, .. }
+            | Constant::InterfaceMethodref { class, .. } => class.0,
+            other => panic!("constant #{index} is no member: {other:?}"),
+        }
     }
 
     /// The name and descriptor of a `NameAndType`, or of a member reference or dynamic constant that has one.

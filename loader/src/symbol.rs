@@ -74,6 +74,13 @@ impl Key for Symbol {
     }
 }
 
+impl AsRef<[u8]> for Symbol {
+    #[inline]
+    fn as_ref(&self) -> &[u8] {
+        self.as_bytes()
+    }
+}
+
 impl PartialEq<&str> for Symbol {
     #[inline]
     fn eq(&self, text: &&str) -> bool {

@@ -26,6 +26,10 @@ pub trait Interpreter: Send + Sync {
     /// Each state is one that its method can be in. Its references are taken over before any safepoint.
     unsafe fn resume(&self, m: &mut Mutator, frames: &[FrameState<'_>]) -> Result<Slot>;
 
+    /// Does ahead of time what a method's first call would do, and says whether no other thread was first. Any thread
+    /// may ask.
+    fn prepare(&self, method: MethodRef) -> bool;
+
     /// What a method has done so far, or `None` if it never ran. Any thread may ask.
     fn profile(&self, method: MethodRef) -> Option<Profile>;
 

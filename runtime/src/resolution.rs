@@ -149,17 +149,17 @@ fn call<R: Resolver>(
     kind: Invoke,
 ) -> core::result::Result<Call, R::Failure> {
     let (area, class) = (vm().area, from.class());
-    let member = class.pool().member(index);
-    let named = resolver.class(class, member.class_index)?;
+    let named = resolver.class(class, class.pool().member_class(index))?;
     let resolved = match class.pool().get(index) {
         Some(resolved) => resolved,
         None => {
+            let member = class.pool().member(index);
             let method =
                 resolver.check(area.resolve_method(named, member.name, member.descriptor, member.is_interface))?;
             let nestmates = method.is_private() && resolver.nestmates(class, method.class())?;
             resolver.check(area.check_method_access(class, named, method, nestmates))?;
             let resolved = if method.is_signature_polymorphic() {
-                resolver.polymorphic(class, method, member.descriptor)?
+                resolver.polymorphic(class, method, area.intern(member.descriptor))?
             } else {
                 Resolved::Method(method)
             };
@@ -170,9 +170,9 @@ fn call<R: Resolver>(
         Resolved::Method(method) => method,
         Resolved::Linked(method, appendix) => {
             // An adapter is static, whatever it stands for; only the instances of `linkTo` methods are called so.
-            if (kind == Invoke::Static) != member.name.as_bytes().starts_with(b"linkTo") {
-                return resolver
-                    .refuse(ErrorKind::IncompatibleClassChange, format!("Wrong kind of call to {}", member.name));
+            let name = classfile::mutf8::to_str_lossy(class.pool().member(index).name);
+            if (kind == Invoke::Static) != name.starts_with("linkTo") {
+                return resolver.refuse(ErrorKind::IncompatibleClassChange, format!("Wrong kind of call to {name}"));
             }
             return Ok(Call { method, dispatch: Dispatch::Direct, appendix, named });
         }

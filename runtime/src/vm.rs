@@ -110,7 +110,9 @@ impl Vm {
             return Err(BootError::AlreadyCreated);
         }
         let vm = Vm::new(options, engines).inspect_err(|_| CREATED.store(false, Ordering::Relaxed))?;
-        Ok(VM.get_or_init(|| vm))
+        let vm = VM.get_or_init(|| vm);
+        vm.begin_head_start();
+        Ok(vm)
     }
 
     fn new(options: Options, engines: Engines) -> Result<Vm, BootError> {
@@ -173,6 +175,7 @@ impl Vm {
     /// Hands `status` to [`Options::on_exit`], or ends the process with it. Other threads are not stopped first:
     /// [`crate::Mutator::halt`] does that.
     pub fn exit(&self, status: i32) -> ! {
+        self.record_head_start();
         // A closed standard output is the program's business, and must not change the status.
         let _ = std::io::stdout().flush();
         self.compiler().inspect(|compiler| compiler.exiting());

@@ -74,11 +74,7 @@ impl Cache {
     /// Programs with the same main class, module or jar file's name share an archive.
     pub fn open() -> Option<Cache> {
         let (vm, store) = (vm(), vm().cache.as_ref()?);
-        let command = vm.options.properties.iter().rfind(|(name, _)| name == "sun.java.command");
-        let program =
-            command.and_then(|(_, command)| command.split(' ').next()?.rsplit('/').next()).unwrap_or_default();
-        let program = xxhash_rust::xxh3::xxh3_64(program.as_bytes()).to_ne_bytes();
-        let key = Key::new("code")?.with_file(vm.area.image().path())?.with(&program);
+        let key = Key::new("code")?.with_file(vm.area.image().path())?.with_program(&vm.options);
         let key = key.with(&[(vm.layout == LayoutKind::Direct).into()]);
         Some(Cache { store, archive: Archive::open(store, &key), key, state: Mutex::default() })
     }

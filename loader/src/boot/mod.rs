@@ -11,7 +11,7 @@ use parking_lot::RwLock;
 
 use self::entry::PathEntry;
 pub use self::image::{Image, ImageError};
-use crate::{Config, LoaderRef, MethodArea, ModuleRef, Symbol};
+use crate::{ClassRef, Config, LoaderRef, MethodArea, ModuleRef, Symbol};
 
 /// A class file that the boot loader found.
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +56,17 @@ impl MethodArea {
     pub fn is_jdk_class(&self, loader: LoaderRef, name: Symbol, bytes: &[u8]) -> bool {
         let package = || loader.find_package(self.existing_symbol(package_name(name.as_bytes()))?);
         self.image().part(bytes).is_some() && package().is_some_and(|package| package.module().is_of_jdk())
+    }
+
+    /// Makes `class` the one that the boot loader will have by its name, unless another is. Returns the one that
+    /// counts. This lets threads derive classes ahead of need, without [recording](Self::record) them.
+    pub fn share_boot_class(&self, class: ClassRef) -> ClassRef {
+        self.derived.insert(&self.boot_loader().arena, class.name(), class)
+    }
+
+    /// The class that was [shared](Self::share_boot_class) under this name.
+    pub fn derived_boot_class(&self, name: Symbol) -> Option<ClassRef> {
+        self.derived.get(name)
     }
 
     /// Adds a folder or jar to the end of the boot loader's search path.

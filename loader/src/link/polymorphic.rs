@@ -19,9 +19,9 @@ impl Class {
             && self.loader().is_boot()
     }
 
-    pub(super) fn polymorphic_method(&self, name: Symbol) -> Option<MethodRef> {
+    pub(super) fn polymorphic_method(&self, name: &[u8]) -> Option<MethodRef> {
         let methods = if self.has_polymorphic_methods() { self.methods() } else { &[] };
-        methods.iter().find(|method| method.is_signature_polymorphic() && method.name_bytes() == name.as_bytes())
+        methods.iter().find(|method| method.is_signature_polymorphic() && method.name_bytes() == name)
     }
 }
 

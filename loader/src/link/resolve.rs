@@ -1,21 +1,28 @@
 //! Looks up the field or method that a symbolic reference names (JVMS 5.4.3.2 to 5.4.3.4).
 
+use classfile::mutf8::to_str_lossy;
 use smallvec::SmallVec;
 
 use crate::error::fail;
 use crate::kind::{method_name, source_name};
 use crate::method::Signature;
-use crate::{Class, ClassRef, FieldRef, LinkError, MethodArea, MethodRef, Symbol};
+use crate::{Class, ClassRef, FieldRef, LinkError, MethodArea, MethodRef};
 
 impl MethodArea {
     /// The field that a reference to a member of `class` names.
-    pub fn resolve_field(&self, class: ClassRef, name: Symbol, descriptor: Symbol) -> Result<FieldRef, LinkError> {
+    pub fn resolve_field(
+        &self,
+        class: ClassRef,
+        name: impl AsRef<[u8]>,
+        descriptor: impl AsRef<[u8]>,
+    ) -> Result<FieldRef, LinkError> {
+        self.find_field(class, name.as_ref(), descriptor.as_ref())
+    }
+
+    fn find_field(&self, class: ClassRef, name: &[u8], descriptor: &[u8]) -> Result<FieldRef, LinkError> {
         let declared = |class: ClassRef| {
             let mut fields = class.fields().iter();
-            fields.find(|field| {
-                field.name_bytes() == name.as_bytes()
-                    && class.pool().text(field.descriptor_index) == descriptor.as_bytes()
-            })
+            fields.find(|field| field.name_bytes() == name && class.pool().text(field.descriptor_index) == descriptor)
         };
         // Depth first, and interfaces before the superclass. An interface is searched once, however often it is met.
         let mut pending: SmallVec<[ClassRef; 16]> = smallvec::smallvec![class];
@@ -33,10 +40,11 @@ impl MethodArea {
             pending.extend(next.superclass().filter(|_| !next.is_interface()));
             pending.extend(next.interfaces().iter().rev().copied());
         }
+        let name = to_str_lossy(name);
         if self.rules().release < 21 {
             fail!(NoSuchField, "{name}");
         }
-        fail!(NoSuchField, "Class {class} does not have member field '{} {name}'", source_name(descriptor.as_bytes()))
+        fail!(NoSuchField, "Class {class} does not have member field '{} {name}'", source_name(descriptor))
     }
 
     /// The method that a `Methodref` or, with `interface_ref`, an `InterfaceMethodref` names. For a
@@ -44,8 +52,17 @@ impl MethodArea {
     pub fn resolve_method(
         &self,
         class: ClassRef,
-        name: Symbol,
-        descriptor: Symbol,
+        name: impl AsRef<[u8]>,
+        descriptor: impl AsRef<[u8]>,
+        interface_ref: bool,
+    ) -> Result<MethodRef, LinkError> {
+        self.find_method(class, Signature::new(name.as_ref(), descriptor.as_ref()), interface_ref)
+    }
+
+    fn find_method(
+        &self,
+        class: ClassRef,
+        signature: Signature<'_>,
         interface_ref: bool,
     ) -> Result<MethodRef, LinkError> {
         match (class.is_interface(), interface_ref) {
@@ -53,25 +70,25 @@ impl MethodArea {
             (false, true) => fail!(IncompatibleClassChange, "Found class {class}, but interface was expected"),
             _ => {}
         }
-        let signature = Signature::new(name.as_bytes(), descriptor.as_bytes());
-        let found = if name == "<init>" {
+        let found = if signature.name == b"<init>" {
             class.declared(signature)
         } else {
             class
                 .lookup_in_classes(signature)
-                .or_else(|| class.ancestry().find_map(|class| class.polymorphic_method(name)))
+                .or_else(|| class.ancestry().find_map(|class| class.polymorphic_method(signature.name)))
                 .or_else(|| {
                     let candidates = class.maximally_specific(signature);
                     candidates.iter().find(|method| !method.is_abstract()).or(candidates.first()).copied()
                 })
         };
-        match found {
-            Some(method) => Ok(method),
-            None if name == "<init>" && class.lookup_in_classes(signature).is_some() => {
-                fail!(NoSuchMethod, "{class}: method '{}' not found", method_name(name, signature.descriptor))
-            }
-            None => fail!(NoSuchMethod, "'{}'", method_name(format_args!("{class}.{name}"), signature.descriptor)),
+        if let Some(method) = found {
+            return Ok(method);
         }
+        let name = to_str_lossy(signature.name);
+        if name == "<init>" && class.lookup_in_classes(signature).is_some() {
+            fail!(NoSuchMethod, "{class}: method '{}' not found", method_name(name, signature.descriptor));
+        }
+        fail!(NoSuchMethod, "'{}'", method_name(format_args!("{class}.{name}"), signature.descriptor))
     }
 }
 

@@ -4,7 +4,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use heap::{HEAP_FLOOR, Mapping, PAGE_SIZE};
+use heap::{HEAP_FLOOR, HUGE_PAGE_SIZE, Mapping, PAGE_SIZE};
 use parking_lot::Mutex;
 
 const WINDOW: Range<usize> = 256 << 20..HEAP_FLOOR;
@@ -44,6 +44,9 @@ impl Space {
     pub fn new(limit: Option<usize>) -> io::Result<Space> {
         let mut chunks = Chunks { regions: Vec::new(), fresh: 0..0, populated: 0, free: Default::default() };
         chunks.add_region(REGION_SIZE)?;
+        // Every VM fills most of this as it starts, and one huge page costs far less than that many small ones.
+        chunks.populated += HUGE_PAGE_SIZE;
+        chunks.regions[0].prefer_huge_pages(chunks.fresh.start..chunks.populated);
         Ok(Space { chunks: Mutex::new(chunks), used: AtomicUsize::new(0), limit })
     }
 

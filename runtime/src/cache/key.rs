@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::{Decoder, Encoder};
+use crate::Options;
 
 /// Names an entry by its kind, this build of rjvm, and the inputs that are added to it.
 #[derive(Clone, Debug)]
@@ -38,6 +39,14 @@ impl Key {
         let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()].map(i64::cast_unsigned);
         let numbers = [file.dev(), file.ino(), file.size()].into_iter().chain(times);
         Some(numbers.fold(self, |key, number| key.with(&number.to_ne_bytes())))
+    }
+
+    /// Adds a hash of the name of the main class or jar, without its folder or arguments.
+    #[must_use]
+    pub fn with_program(self, options: &Options) -> Key {
+        let command = options.properties.iter().rfind(|(name, _)| name == "sun.java.command");
+        let program = command.and_then(|(_, command)| command.split(' ').next()?.rsplit('/').next());
+        self.with(&foldhash::quality::FixedState::default().hash_one(program).to_ne_bytes())
     }
 
     pub(super) fn as_bytes(&self) -> &[u8] {

@@ -6,6 +6,7 @@
 mod archive;
 mod boot_layer;
 mod codec;
+mod head_start;
 mod key;
 mod objects;
 mod store;

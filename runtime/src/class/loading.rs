@@ -59,17 +59,27 @@ pub(crate) fn define_primordial(area: &'static MethodArea, name: Symbol) -> core
         };
         return area.array_of(element).map_err(|error| error.message);
     }
-    if let Some(class) = boot.find(name) {
+    let class = derive_early(area, name)?;
+    for supertype in class.interfaces().iter().copied().chain(class.superclass()) {
+        define_primordial(area, supertype.name())?;
+    }
+    area.record(boot, class).map_err(|error| error.message)
+}
+
+/// Derives a boot class and its supertypes, unless that has been done, and does not record them. Any thread can.
+pub(crate) fn derive_early(area: &'static MethodArea, name: Symbol) -> core::result::Result<ClassRef, String> {
+    let boot = area.boot_loader();
+    if let Some(class) = area.derived_boot_class(name) {
         return Ok(class);
     }
     let source = area.find_boot_class(name).ok_or_else(|| format!("it has no {name}"))?;
     let parsed = area.parse(boot, Source::Boot(source), boot_options(name)).map_err(|error| error.message)?;
-    let superclass = parsed.super_name().map(|name| define_primordial(area, name)).transpose()?;
-    let interfaces: core::result::Result<Vec<_>, _> =
-        parsed.interface_names().iter().map(|&name| define_primordial(area, name)).collect();
+    let superclass = parsed.super_name().map(|name| derive_early(area, name)).transpose()?;
+    let interfaces: core::result::Result<SmallVec<[_; 4]>, _> =
+        parsed.interface_names().iter().map(|&name| derive_early(area, name)).collect();
     let class = area.derive(parsed, superclass, &interfaces?).map_err(|error| error.message)?;
     intrinsics::mark_methods(class);
-    area.record(boot, class).map_err(|error| error.message)
+    Ok(area.share_boot_class(class))
 }
 
 /// Tells `-verbose:class` of a class.
@@ -144,12 +154,21 @@ impl Mutator {
 
     fn find_boot_class(&mut self, name: Symbol) -> Result<Option<ClassRef>> {
         let area = vm().area;
-        let Some(source) = area.find_boot_class(name) else { return Ok(None) };
-        let parsed = area.parse(area.boot_loader(), Source::Boot(source), boot_options(name));
-        let parsed = parsed.map_err(|error| self.throw_link(error))?;
-        let class = self.derive(area.boot_loader(), parsed, Definition::default())?;
-        // Threads that race to load a boot class each derive it, and all use the first to be recorded.
-        area.record(area.boot_loader(), class).map(Some).map_err(|error| self.throw_link(error))
+        let boot = area.boot_loader();
+        let class = if let Some(class) = area.derived_boot_class(name) {
+            for supertype in class.interfaces().iter().copied().chain(class.superclass()) {
+                self.load_class(boot, supertype.name())?;
+            }
+            class
+        } else {
+            let Some(source) = area.find_boot_class(name) else { return Ok(None) };
+            let parsed = area.parse(boot, Source::Boot(source), boot_options(name));
+            let parsed = parsed.map_err(|error| self.throw_link(error))?;
+            // Threads that race to load a boot class each derive it, and all use the first.
+            area.share_boot_class(self.derive(boot, parsed)?)
+        };
+        self.complete(class, Definition::default())?;
+        area.record(boot, class).map(Some).map_err(|error| self.throw_link(error))
     }
 
     fn ask_loader(&mut self, loader: LoaderRef, name: Symbol) -> Result<Option<ClassRef>> {
@@ -182,10 +201,14 @@ impl Mutator {
         definition: Definition<'_>,
     ) -> Result<ClassRef> {
         let parsed = self.parse_with_room(loader, bytes, options)?;
-        let class = self.derive(loader, parsed, definition)?;
+        let class = self.derive(loader, parsed)?;
+        self.complete(class, definition)?;
         // Until the caller holds it, this handle is all that keeps a hidden class alive.
         let mirror = self.mirror(class)?;
-        let recorded = vm().area.record(loader, class).map_err(|error| self.throw_link(error))?;
+        // Classes may have been derived early from the one that the boot loader finds by this name.
+        let first = if loader.is_boot() && !class.is_hidden() { vm().area.share_boot_class(class) } else { class };
+        let recorded = if first == class { vm().area.record(loader, class) } else { Ok(first) };
+        let recorded = recorded.map_err(|error| self.throw_link(error))?;
         if recorded != class {
             let (name, origin) = (class.external_name(), loader::describe_origin_and_parent(recorded));
             let message =
@@ -199,8 +222,8 @@ impl Mutator {
         Ok(class)
     }
 
-    /// Loads a class's supertypes, derives it and gives it its mirror.
-    fn derive(&mut self, loader: LoaderRef, parsed: Parsed, definition: Definition<'_>) -> Result<ClassRef> {
+    /// Loads a class's supertypes, and derives it.
+    fn derive(&mut self, loader: LoaderRef, parsed: Parsed) -> Result<ClassRef> {
         let name = parsed.name();
         if self.defining.contains(&(loader, name)) {
             return Err(self.throw_new("java/lang/ClassCircularityError", name));
@@ -213,10 +236,15 @@ impl Mutator {
         if loader.is_boot() {
             intrinsics::mark_methods(class);
         }
+        Ok(class)
+    }
+
+    /// Gives a derived class its mirror, after which it can be recorded.
+    fn complete(&mut self, class: ClassRef, definition: Definition<'_>) -> Result<()> {
         self.create_mirror(class, definition)?;
         log_load(class, definition.source);
         vm().compiler().inspect(|compiler| compiler.class_defined(class));
-        Ok(class)
+        Ok(())
     }
 
     fn load_supertypes(

@@ -11,4 +11,4 @@ mod module;
 mod nest;
 
 pub use loading::Definition;
-pub(crate) use loading::{define_primordial, log_load, patch_modules, primitive_kind};
+pub(crate) use loading::{define_primordial, derive_early, log_load, patch_modules, primitive_kind};
