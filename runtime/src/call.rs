@@ -1,5 +1,6 @@
 //! Calls from Rust into Java, and from Java into native methods.
 
+use std::mem::offset_of;
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -7,6 +8,7 @@ use loader::{Kind, MethodRef};
 use smallvec::SmallVec;
 
 use crate::engine::{Builtin, Native};
+use crate::handle::Locals;
 use crate::stack::FrameVisitor;
 use crate::{Activation, ActivationKind, Args, Frame, Intrinsic, Mutator, Result, Slot, Value, vm};
 
@@ -53,6 +55,43 @@ struct NativeFrame {
 }
 
 static NATIVE_FRAME: ActivationKind = ActivationKind { frames: native_frames, roots: native_roots };
+
+/// What generated code needs to call a JNI function as [`Mutator::call_native`] would.
+///
+/// It links a record of four words as the newest activation: the one before, [`JniFrame::kind_address`], the method,
+/// and the address of the argument slots. It enters native code for the call, and afterwards puts the scope back.
+pub struct JniFrame;
+
+impl JniFrame {
+    /// Where a method has its function.
+    pub const FUNCTION_OFFSET: usize = offset_of!(loader::MethodSlots, native);
+    /// What is there is a JNI function if it is not null and fits in this many bits.
+    pub const FUNCTION_BITS: u8 = CLOSURE_TAG.trailing_zeros() as u8;
+    /// The words of a mutator that the function may leave changed.
+    pub const SCOPE_OFFSETS: [usize; 3] = {
+        let locals = offset_of!(Mutator, stack.locals);
+        [locals + Locals::TOP_OFFSET, locals + Locals::FLOOR_OFFSET, offset_of!(Mutator, jni_frames)]
+    };
+    /// Where a mutator has its state. See [`Mutator::enter_native`] and [`Mutator::leave_native`].
+    pub const STATE_OFFSET: usize = offset_of!(Mutator, state);
+    /// The state during the call.
+    pub const IN_NATIVE: u32 = crate::safepoint::STOPPED;
+    /// The state after it.
+    pub const RUNNING: u32 = crate::safepoint::RUNNING;
+
+    /// Whether `method` is bound to a JNI function, and needs no lock.
+    #[inline]
+    pub fn suits(method: MethodRef) -> bool {
+        method.is_native() && matches!(bound_native(method), Some(Native::Foreign(_))) && !method.is_synchronized()
+    }
+
+    /// The address of the record's [`ActivationKind`].
+    pub fn kind_address() -> usize {
+        std::ptr::from_ref(&NATIVE_FRAME).expose_provenance()
+    }
+}
+
+const _: () = assert!(offset_of!(NativeFrame, method) == 16 && offset_of!(NativeFrame, args) == 24);
 
 unsafe fn native_frames(activation: *const Activation, visit: &mut FrameVisitor<'_>) -> ControlFlow<()> {
     // SAFETY: this kind is given only to the activation at the start of a `NativeFrame`.
@@ -154,46 +193,18 @@ impl Mutator {
         if method.is_abstract() {
             return Err(self.throw_new("java/lang/AbstractMethodError", format_args!("'{method}'")));
         }
-        // SAFETY: the caller's promise is the same for both.
-        unsafe {
-            if !self.has_native_stack() {
-                return self.invoke_past_limit(method, args);
-            }
-            self.in_native_frame(method, args, |m, args| {
-                if method.is_synchronized() { m.run_native_locked(method, args) } else { m.run_native(method, args) }
-            })
+        if !self.has_native_stack() {
+            // SAFETY: the caller's promise is the same.
+            return unsafe { self.invoke_past_limit(method, args) };
         }
-    }
-
-    /// [`Mutator::call_native`] by the shortest way, if `method` is bound to a JNI function and needs nothing more.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Mutator::invoke`].
-    #[inline(always)]
-    pub unsafe fn try_call_jni(&mut self, method: MethodRef, args: *mut Slot) -> Option<Result<Slot>> {
-        let Native::Foreign(function) = bound_native(method)? else { return None };
-        if method.is_synchronized() || !self.has_native_stack() {
-            return None;
-        }
-        // SAFETY: the function was bound to this method, and the rest is the caller's promise.
-        Some(unsafe { self.in_native_frame(method, args, |m, args| m.call_jni(method, function, args)) })
-    }
-
-    /// Runs `work` in the frame and handle scope of a native method.
-    #[inline(always)]
-    unsafe fn in_native_frame(
-        &mut self,
-        method: MethodRef,
-        args: *mut Slot,
-        work: impl FnOnce(&mut Mutator, Args) -> Result<Slot>,
-    ) -> Result<Slot> {
         let mut frame =
             NativeFrame { activation: Activation { previous: self.activation, kind: &NATIVE_FRAME }, method, args };
         self.activation = (&raw mut frame).cast();
         // SAFETY: the frame roots the arguments until it is unlinked below.
-        let args = unsafe { Args::new(args, method.argument_kinds().len()) };
-        let result = self.scope(|m| work(m, args));
+        let args = unsafe { Args::new(args, count) };
+        let result = self.scope(|m| {
+            if method.is_synchronized() { m.run_native_locked(method, args) } else { m.run_native(method, args) }
+        });
         self.activation = frame.activation.previous;
         result
     }

@@ -59,6 +59,8 @@ pub(crate) struct Locals {
 }
 
 impl Locals {
+    pub(crate) const TOP_OFFSET: usize = std::mem::offset_of!(Locals, top);
+    pub(crate) const FLOOR_OFFSET: usize = std::mem::offset_of!(Locals, floor);
     /// How many local handles a stack can hold. Only the pages that are used take memory.
     pub(crate) const CAPACITY: usize = 1 << 22;
 

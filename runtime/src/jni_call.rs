@@ -45,6 +45,7 @@ fn word(args: Args, index: usize, kind: Kind) -> u64 {
     }
 }
 
+#[inline(always)]
 fn is_float(kind: Kind) -> bool {
     matches!(kind, Kind::Float | Kind::Double)
 }

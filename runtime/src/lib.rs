@@ -40,7 +40,7 @@ mod value;
 mod verification;
 mod vm;
 
-pub use call::register_native;
+pub use call::{JniFrame, register_native};
 pub use class::Definition;
 pub use continuation::Pinned;
 pub use engine::*;

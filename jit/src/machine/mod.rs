@@ -8,6 +8,7 @@
 mod code;
 mod deoptimize;
 mod frames;
+mod jni;
 mod routines;
 mod space;
 mod x86_64;

@@ -6,24 +6,12 @@ use runtime::prelude::*;
 use smallvec::SmallVec;
 
 use super::frames::Outcome;
-use super::{Code, MAX_FRESH_SIZE};
+use super::{Code, MAX_FRESH_SIZE, jni};
 use crate::ir::Routine;
 
 /// Runs a method that is not compiled, or whose code found the stack full, a poll raised or its countdown over.
 pub(super) unsafe extern "C" fn call_out(method: MethodRef, m: &mut Mutator) -> Outcome {
-    if method.is_native() && method.argument_kinds().len() <= 6 {
-        // SAFETY: these are volatile only so that each load matches the store that has just been made.
-        let mut args: [Slot; 6] = std::array::from_fn(|index| unsafe { (&raw const m.scratch[index]).read_volatile() });
-        // SAFETY: compiled code passed these arguments, and does not report them.
-        if let Some(result) = unsafe { m.try_call_jni(method, args.as_mut_ptr()) } {
-            return result.into();
-        }
-    }
-    call_any(method, m)
-}
-
-#[inline(never)]
-fn call_any(method: MethodRef, m: &mut Mutator) -> Outcome {
+    jni::install(method);
     let mut args = SmallVec::<[Slot; 8]>::new();
     args.extend(m.scratch[..method.argument_kinds().len()].iter().copied());
     if let Some(code) = Code::of(method).filter(|code| code.has_earned_more()) {

@@ -67,7 +67,7 @@ pub(super) unsafe extern "C" fn enter(method: MethodRef, m: *mut Mutator, code: 
 
 /// Jumped to by a stub whose routine threw. Goes on at a handler, or else returns from [`enter`].
 #[unsafe(naked)]
-unsafe extern "C" fn unwind() {
+pub(super) unsafe extern "C" fn unwind() {
     naked_asm!(
         "mov rdi, r15; call {find_handler}",
         "mov rbp, rdx; test rax, rax; jz 2f",

@@ -107,10 +107,26 @@ public class Jni {
     }
 
     public static void main(String[] args) throws Exception {
+        // The first calls bind a method, and later ones can take a shorter way.
+        for (int round = 0; round < 3; round++) {
+            calls();
+        }
+        rest();
+    }
+
+    static void calls() {
         System.out.println(echo(true, (byte) -2, '\uffff', (short) -4, -5, 1L << 40, 0.5f, -0.25, "x",
                 1, 2, 3, 4, 5, 6, 7, 8, 9, -10, null));
         System.out.println(narrow(0x180) + " " + (int) narrow(-1L) + " " + half(3) + " " + registered());
         System.out.println(caf\u00e9_au_lait(new int[3], "abcd"));
+        System.out.println(dispatch(new Derived()) + caught(System::gc));
+        attempt("misuse", () -> {
+            misuse(0);
+            return null;
+        });
+    }
+
+    static void rest() throws Exception {
         try {
             absent();
         } catch (UnsatisfiedLinkError e) {

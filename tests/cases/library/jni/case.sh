@@ -6,4 +6,6 @@ prepare() {
 
 run() {
     "$VM" --enable-native-access=ALL-UNNAMED -Djava.library.path="$BUILT" -cp "$BUILT" Jni
+    # Compiled callers have a way into C of their own.
+    "$VM" --enable-native-access=ALL-UNNAMED -Djava.library.path="$BUILT" -cp "$BUILT" -Xcomp Jni
 }
