@@ -4,4 +4,5 @@ mod cache;
 mod class_tool;
 mod inspect;
 mod launcher;
+mod reserved_stack;
 mod support;
