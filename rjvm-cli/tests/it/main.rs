@@ -5,4 +5,6 @@ mod class_tool;
 mod inspect;
 mod launcher;
 mod reserved_stack;
+#[cfg(feature = "jit")]
+mod stored_code;
 mod support;
