@@ -104,9 +104,14 @@ fn test(arguments: &Arguments) -> Result<()> {
     // dependencies, and compile them all again.
     let mut cargo = workspace::cargo("test", arguments.profile);
     cargo.args(["--workspace", "--all-features", "--quiet"]).env("JAVA_HOME", &jdk.home);
-    process::check(cargo.args((!arguments.filters.is_empty()).then_some("--no-run")))?;
+    cargo.args((!arguments.filters.is_empty()).then_some("--no-run"));
+    // Any missing JDK is fetched while the crates compile.
+    let others = std::thread::scope(|scope| {
+        let tests = scope.spawn(|| process::check(&mut cargo));
+        let others = if arguments.jdk.is_none() { jdk.other_releases() } else { Vec::new() };
+        tests.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause)).map(|()| others)
+    })?;
     let vm = arguments.vm.clone().unwrap_or_else(|| workspace::rjvm(arguments.profile));
-    let others = if arguments.jdk.is_none() { jdk.other_releases() } else { Vec::new() };
     suite::run(&vm, &suite::matrix(&cases, &jdk, &others))
 }
 

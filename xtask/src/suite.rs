@@ -10,7 +10,7 @@ use crate::jdk::Jdk;
 use crate::process;
 
 /// The suites that exercise the execution engines most closely.
-const ENGINES: &[&str] = &["language", "threads", "hot", "generated", "regressions"];
+const ENGINES: &[&str] = &["language", "threads", "hot", "generated"];
 /// The cases that exercise a collector most closely.
 const COLLECTORS: &[&str] = &["memory", "hot/GcInCompiledFrames", "threads/SpinDuringGc"];
 
@@ -27,8 +27,7 @@ const MODES: &[(&str, &[&str])] = &[
 ];
 
 /// What also runs on the other JDK releases: all that leans on the class library's side of the VM.
-const OTHER_JDKS: &[&str] =
-    &["language", "threads", "launcher", "library", "modern", "regressions", "tools/javac-hello"];
+const OTHER_JDKS: &[&str] = &["language", "threads", "launcher", "loading", "library", "modern", "tools/javac-hello"];
 
 /// One case on one JDK, in each of its modes.
 pub struct Job<'a> {
