@@ -109,12 +109,17 @@ unsafe fn native_roots(activation: *mut Activation, visit: &mut dyn FnMut(*mut u
 }
 
 impl Mutator {
-    /// How many native methods are running on this stack.
+    /// How many native methods are running on this stack, apart from privileged actions, which are native only on
+    /// this VM and keep nothing but their arguments.
     pub(crate) fn native_frame_count(&self) -> usize {
         // SAFETY: the records of this stack's chain are in place.
         let record = |activation: *mut Activation| unsafe { activation.as_ref() };
         let chain = std::iter::successors(record(self.activation), |activation| record(activation.previous));
-        chain.filter(|activation| std::ptr::eq(activation.kind, &NATIVE_FRAME)).count()
+        let natives = chain.filter(|activation| std::ptr::eq(activation.kind, &NATIVE_FRAME));
+        // SAFETY: that kind is given only to the activation at the start of a `NativeFrame`.
+        let methods =
+            natives.map(|activation| unsafe { (*std::ptr::from_ref(activation).cast::<NativeFrame>()).method });
+        methods.filter(|&method| !crate::jdk::is_privileged_call(method)).count()
     }
 
     /// Calls exactly `method`, after initialising its class if it is static.

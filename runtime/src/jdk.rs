@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use loader::{ClassRef, InjectedField, Kind};
+use loader::{ClassRef, InjectedField, Kind, MethodRef};
 
 use crate::{Handle, Mutator, Result, known_field, known_method, vm};
 
@@ -48,10 +48,17 @@ pub(crate) const INJECTED_FIELDS: &[InjectedField] = &[
     inject("java/lang/invoke/ResolvedMethodName", "vm_target", Kind::Int),
 ];
 
+const PRIVILEGED_CALL: (&str, &str) = ("java/security/AccessController", "executePrivileged");
+
+/// Whether a method is the one that runs a `doPrivileged` action, up to JDK 23.
+pub fn is_privileged_call(method: MethodRef) -> bool {
+    method.class().name() == PRIVILEGED_CALL.0 && method.name_bytes() == PRIVILEGED_CALL.1.as_bytes()
+}
+
 /// The library's methods that are native on this VM.
 pub(crate) const REPLACED_METHODS: &[(&str, &str)] = &[
     // Only the arguments of a native frame can be read from the stack.
-    ("java/security/AccessController", "executePrivileged"),
+    PRIVILEGED_CALL,
     // These save starting the annotation parser and method handles.
     ("jdk/internal/reflect/Reflection", "isCallerSensitive"),
     ("jdk/internal/reflect/MethodHandleAccessorFactory", "useNativeAccessor"),

@@ -48,7 +48,7 @@ pub use exception::{Result, Throw};
 pub use flags::Flag;
 pub use handle::{Global, Handle, HandleMark, WeakGlobal};
 pub use intrinsics::{Intrinsic, Leaf, LeafResult};
-pub use jdk::Jdk;
+pub use jdk::{Jdk, is_privileged_call};
 pub use jni_call::ResultRegisters;
 pub use known::Known;
 pub use linkage::{HandleOffsets, Member, MemberRequest};

@@ -82,6 +82,10 @@ pub struct Options {
     pub trace: Vec<(String, String)>,
     /// `-Xrs`: the VM handles no signal unless the program asks it to, and never SIGHUP, SIGINT, SIGQUIT or SIGTERM.
     pub reduce_signals: bool,
+    /// `-XX:MaxJavaStackTraceDepth`: the most frames that a stack trace has, where 0 is no limit.
+    pub max_trace_depth: Option<usize>,
+    /// `-XX:-ShowCodeDetailsInExceptionMessages`: a `NullPointerException` from the VM has no message.
+    pub hides_null_details: bool,
     /// `-XX:+DisableExplicitGC`: `System.gc` does nothing.
     pub disable_explicit_gc: bool,
     /// `-XX:ActiveProcessorCount`.

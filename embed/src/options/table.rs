@@ -34,6 +34,8 @@ pub(super) const RULES: &[(&str, Rule)] = &[
     ("-XX:MaxDirectMemorySize=", Value(|o, v| set(&mut o.max_direct_memory, size(v)))),
     ("-XX:ParallelGCThreads=", Value(|o, v| set(&mut o.heap.threads, number(v).map(|count: usize| count.max(1))))),
     ("-XX:ActiveProcessorCount=", Value(|o, v| number(v).map(|count: i32| o.processors = (count > 0).then_some(count as usize)))),
+    ("-XX:MaxJavaStackTraceDepth=", Value(|o, v| set(&mut o.max_trace_depth, number(v)))),
+    ("ShowCodeDetailsInExceptionMessages", Switch(|o, on| o.hides_null_details = !on)),
     ("DisableExplicitGC", Switch(|o, on| o.disable_explicit_gc = on)),
     ("ExitOnOutOfMemoryError", Switch(|o, on| o.exit_on_out_of_memory = on)),
     ("HeapDumpOnOutOfMemoryError", Switch(|o, on| o.heap_dump_on_out_of_memory = on)),

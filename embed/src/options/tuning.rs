@@ -38,8 +38,7 @@ const NAMES: &str = "
     UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UsePerfData PerfDisableSharedMem DisableAttachMechanism
     EnableDynamicAgentLoading NativeMemoryTracking ErrorFile ErrorFileToStderr CreateCoredumpOnCrash PrintWarnings
     DisplayVMOutputToStderr PrintCommandLineFlags PrintVMOptions PrintClassHistogram
-    PrintConcurrentLocks ShowCodeDetailsInExceptionMessages
-    MaxJavaStackTraceDepth FlightRecorder FlightRecorderOptions BytecodeVerificationLocal
+    PrintConcurrentLocks FlightRecorder FlightRecorderOptions BytecodeVerificationLocal
     CrashOnOutOfMemoryError OnOutOfMemoryError OnError
 ";
 

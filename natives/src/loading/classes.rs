@@ -59,10 +59,6 @@ pub(super) fn define_for_lookup(m: &mut Mutator, args: Args) -> Result<Value> {
         Definition { protection_domain: args.object(6), class_data: args.object(9), source: source.as_deref() };
     let class = m.define_class(lookup.loader(), &bytes, options, definition)?;
     let mirror = m.mirror(class)?;
-    if class.runtime_package() != lookup.runtime_package() {
-        let message = "Lookup class and defined class are in different packages";
-        return Err(m.throw_new("java/lang/IllegalArgumentException", message));
-    }
     if args.boolean(7) { m.initialize(class) } else { m.link(class) }?;
     Ok(mirror.into())
 }

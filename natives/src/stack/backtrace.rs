@@ -15,8 +15,14 @@ use crate::system::required;
 
 const THROWABLE: &str = "java/lang/Throwable";
 
-/// The most frames that a trace has, as on HotSpot.
-pub(super) const MAX_DEPTH: usize = 1024;
+/// The most frames that a trace has.
+pub(super) fn max_depth() -> usize {
+    match vm().options.max_trace_depth {
+        None => 1024,
+        Some(0) => usize::MAX,
+        Some(depth) => depth,
+    }
+}
 
 /// In the header: the frame that threw is hidden, so the first frame is not it.
 const HIDDEN_TOP: u64 = 1;
@@ -28,7 +34,7 @@ fn pack(frame: Frame) -> u64 {
 /// `Throwable.fillInStackTrace`.
 pub(super) fn fill_in(m: &mut Mutator, args: Args) -> Result<Value> {
     let throwable = args.this();
-    let class = m.get(throwable).class();
+    let (class, limit) = (m.get(throwable).class(), max_depth());
     let mut words: SmallVec<[u64; 128]> = smallvec::smallvec![0];
     let mut unloadable = SmallVec::<[ClassRef; 4]>::new();
     let mut making: &[&[u8]] = &[b"fillInStackTrace", b"<init>"];
@@ -51,7 +57,7 @@ pub(super) fn fill_in(m: &mut Mutator, args: Args) -> Result<Value> {
             unloadable.push(declaring);
         }
         words.push(pack(frame));
-        if words.len() > MAX_DEPTH { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if words.len() > limit { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     // With no room for its trace, the exception is still the one to throw.
     let backtrace = allocate(m, &words, &unloadable).inspect_err(|_| m.pending.set(None)).ok();
@@ -104,6 +110,9 @@ pub(super) fn init_elements(m: &mut Mutator, args: Args) -> Result<Value> {
 pub(super) fn null_pointer_message(m: &mut Mutator, args: Args) -> Result<Value> {
     let backtrace = load!(m, args.this(), THROWABLE, "backtrace");
     let (frames, first_threw) = unpack(m, backtrace);
-    let message = frames.first().filter(|_| first_threw).and_then(|&frame| null_message::explain(frame));
+    let message = frames
+        .first()
+        .filter(|_| first_threw && !vm().options.hides_null_details)
+        .and_then(|&frame| null_message::explain(frame));
     message.map(|message| m.new_string(&message)).transpose().map(Value::from)
 }

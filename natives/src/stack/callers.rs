@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
+use runtime::is_privileged_call;
 use runtime::prelude::*;
 
 use crate::fields::{instance, load};
@@ -99,9 +100,7 @@ fn execute_privileged(m: &mut Mutator, args: Args) -> Result<Value> {
 
 /// The protection domains on the stack, as far as the caller of the newest privileged action.
 fn stack_context(m: &mut Mutator, _: Args) -> Result<Value> {
-    let controller = known_class!(m, "java/security/AccessController")?;
-    let is_privileged = |method: MethodRef| method.class() == controller && method.name_bytes() == b"executePrivileged";
-    let privileged = m.newest_native_call(is_privileged).map(|(_, args)| args);
+    let privileged = m.newest_native_call(is_privileged_call).map(|(_, args)| args);
     let mut domains: Vec<Handle> = Vec::new();
     let mut add = |class: ClassRef| {
         let domain = m.read_root(class.mirror()).and_then(|mirror| mirror.object(vm().known.class_protection_domain));
@@ -111,7 +110,7 @@ fn stack_context(m: &mut Mutator, _: Args) -> Result<Value> {
     };
     m.frames(&mut |frame| {
         add(frame.method.class());
-        if is_privileged(frame.method) { Break(()) } else { Continue(()) }
+        if is_privileged_call(frame.method) { Break(()) } else { Continue(()) }
     });
     if let Some(caller) = privileged.and_then(|args| args.object(2)) {
         add(m.get(caller).as_class());

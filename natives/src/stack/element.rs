@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use runtime::prelude::*;
 
-use super::backtrace::MAX_DEPTH;
+use super::backtrace::max_depth;
 use crate::fields::{instance, load, store};
 use crate::reflect;
 use crate::system::{array_of, required};
@@ -43,7 +43,7 @@ fn visible_frames(m: &Mutator, thread: &Mutator) -> Vec<Frame> {
             m.root_raw(ObjRef::bits(frame.method.class().mirror().get()));
             frames.push(frame);
         }
-        if frames.len() < MAX_DEPTH { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if frames.len() < max_depth() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     frames
 }
