@@ -87,9 +87,14 @@ impl Code {
     }
 
     /// Makes a method's code ahead of its first call, which is left to report a failure.
-    pub fn prepare(method: MethodRef, style: Style) -> bool {
+    pub fn prepare(method: MethodRef, style: Style, stored: &[u8]) -> bool {
+        let restore = || {
+            let translation = Translation::decode(stored, style, Intrinsic::leaf_of(method).is_some())?;
+            Some(Code::install(method, method.code()?.bytes, Intrinsic::shortcut_of(method), &translation))
+        };
         Code::existing(method).is_none()
-            && Code::translate(method, style).is_ok_and(|code| std::ptr::eq(Code::publish(method, code), code))
+            && (restore().or_else(|| Code::translate(method, style).ok()))
+                .is_some_and(|code| std::ptr::eq(Code::publish(method, code), code))
     }
 
     #[cold]
@@ -141,7 +146,11 @@ impl Code {
             // The compiler needs a profile of the methods that it inlines.
             has_leaf: if style == Style::Fast { leaf } else { Intrinsic::leaf_of(method) }.is_some(),
         };
-        translate(source, style).map(|translation| Code::install(method, body.bytes, leaf, &translation))
+        let translation = translate(source, style)?;
+        if Code::existing(method).is_none() {
+            vm().note_method(method, || translation.encode(Intrinsic::leaf_of(method).is_some()));
+        }
+        Ok(Code::install(method, body.bytes, leaf, &translation))
     }
 
     fn install(method: MethodRef, bytecode: &'static [u8], leaf: Option<Leaf>, from: &Translation) -> &'static Code {

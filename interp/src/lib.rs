@@ -60,8 +60,8 @@ impl Interpreter for Engine {
         unsafe { run::resume(self, m, frames) }
     }
 
-    fn prepare(&self, method: MethodRef) -> bool {
-        Code::prepare(method, self.style)
+    unsafe fn prepare(&self, method: MethodRef, stored: &[u8]) -> bool {
+        Code::prepare(method, self.style, stored)
     }
 
     fn profile(&self, method: MethodRef) -> Option<Profile> {

@@ -28,7 +28,11 @@ pub trait Interpreter: Send + Sync {
 
     /// Does ahead of time what a method's first call would do, and says whether no other thread was first. Any thread
     /// may ask.
-    fn prepare(&self, method: MethodRef) -> bool;
+    ///
+    /// # Safety
+    ///
+    /// `stored` is what this interpreter gave to [`Vm::note_method`](crate::Vm::note_method) for the method.
+    unsafe fn prepare(&self, method: MethodRef, stored: &[u8]) -> bool;
 
     /// What a method has done so far, or `None` if it never ran. Any thread may ask.
     fn profile(&self, method: MethodRef) -> Option<Profile>;

@@ -96,6 +96,7 @@ pub struct Vm {
     pub log: Log,
     /// The work that is kept between runs, unless that is turned off or has no folder.
     pub cache: Option<crate::cache::Store>,
+    pub(crate) head_start: crate::cache::HeadStart,
     pub(crate) strings: StringTable,
     pub(crate) globals: Slab,
     pub(crate) weak_globals: Slab,
@@ -146,6 +147,7 @@ impl Vm {
             memory: Memory::default(),
             log,
             cache: options.cache.open(),
+            head_start: Default::default(),
             strings: StringTable::default(),
             globals: Slab::default(),
             weak_globals: Slab::default(),
@@ -175,7 +177,7 @@ impl Vm {
     /// Hands `status` to [`Options::on_exit`], or ends the process with it. Other threads are not stopped first:
     /// [`crate::Mutator::halt`] does that.
     pub fn exit(&self, status: i32) -> ! {
-        self.record_head_start();
+        self.store_head_start();
         // A closed standard output is the program's business, and must not change the status.
         let _ = std::io::stdout().flush();
         self.compiler().inspect(|compiler| compiler.exiting());

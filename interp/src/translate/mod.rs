@@ -11,6 +11,7 @@ mod emit;
 mod members;
 mod scan;
 mod stack;
+mod stored;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -29,6 +29,13 @@ impl Encoder {
         items.iter().for_each(|item| add(self, item));
     }
 
+    /// Adds items of `N` bytes each.
+    pub fn table<T, const N: usize>(&mut self, items: &[T], encode: impl Fn(&T) -> [u8; N]) {
+        self.number((N * items.len()) as u32);
+        self.0.reserve(N * items.len());
+        self.0.extend(items.iter().flat_map(encode));
+    }
+
     /// What has been added.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
@@ -61,6 +68,12 @@ impl<'a> Decoder<'a> {
     pub fn bytes(&mut self) -> Option<&'a [u8]> {
         let length = self.number()?;
         self.0.split_off(..length as usize)
+    }
+
+    /// Reads a table.
+    #[inline]
+    pub fn table<const N: usize>(&mut self) -> Option<&'a [[u8; N]]> {
+        self.bytes().map(|bytes| bytes.as_chunks().0)
     }
 
     /// Reads a list.

@@ -1,87 +1,128 @@
-//! A head start on another core: the library's classes and methods that a program needed last time are derived and
-//! translated before it asks for them.
+//! A head start on another core: the classes and methods of `java.base` that a program needed in its first run are
+//! made ready before it asks for them.
 //!
-//! The entry is only a list of names. All work is done afresh from the JDK's image, and a class that is derived early
-//! is not loaded, as far as Java can tell, until it is asked for. So a stale list wastes time and changes nothing.
+//! The entry lists them in the order of need, each method with its register code. A class that is derived early is
+//! not loaded, as far as Java can tell, until it is asked for. So a list that no longer fits the program wastes a
+//! little time, and changes nothing.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use loader::{ClassRef, Symbol};
+use loader::{ClassRef, MethodRef};
+use parking_lot::Mutex;
 
 use super::{Decoder, Encoder, Key};
 use crate::{Vm, class};
 
-/// The most steps in a list, which covers a program's first tenth of a second or so.
-const MAX_STEPS: usize = 6000;
+/// The size at which a list is complete. It covers a program's first tenth of a second or so.
+const CAPACITY: usize = 3 << 19;
 /// How many steps are left to the program once it has caught up.
 const LEAP: usize = 32;
-/// In place of a method's index: the step is the class itself.
-const CLASS: u32 = 0xffff;
+/// A step is a class's number in the high half, and in the low half a method's index or else this.
+const CLASS: u16 = u16::MAX;
 
-/// Whether this run has found that there is no list yet.
-static IS_MISSING: AtomicBool = AtomicBool::new(false);
+/// The list that this run makes, from its start until it finds that there is one already.
+#[derive(Default)]
+pub(crate) struct HeadStart {
+    is_listing: AtomicBool,
+    list: Mutex<Option<List>>,
+}
+
+struct List {
+    key: Key,
+    classes: indexmap::IndexSet<ClassRef, foldhash::fast::RandomState>,
+    steps: Encoder,
+}
+
+impl HeadStart {
+    fn take(&self) -> Option<List> {
+        self.is_listing.store(false, Relaxed);
+        self.list.lock().take()
+    }
+}
 
 impl Vm {
     fn head_start_key(&self) -> Option<Key> {
-        let is_patched = self.options.properties.iter().any(|(name, _)| name.starts_with("jdk.module.patch."));
-        (!is_patched && self.options.boot_append.is_empty()).then_some(())?;
-        Some(Key::new("start")?.with_file(self.area.image().path())?.with_program(&self.options))
+        let options = &self.options;
+        let is_patched = options.properties.iter().any(|(name, _)| name.starts_with("jdk.module.patch."));
+        (!is_patched && options.boot_append.is_empty() && options.trace.is_empty()).then_some(())?;
+        let key = Key::new("start")?.with_file(self.area.image().path())?.with_program(options);
+        Some(key.with(&[self.compiler().is_some().into()]))
     }
 
     /// Starts the thread that works through the list. Without one, the program does all the work itself.
     pub(crate) fn begin_head_start(&'static self) {
-        let Some(store) = &self.cache else { return };
+        let Some((store, key)) = self.cache.as_ref().and_then(|store| Some((store, self.head_start_key()?))) else {
+            return;
+        };
+        let (classes, steps) = Default::default();
+        *self.head_start.list.lock() = Some(List { key: key.clone(), classes, steps });
+        self.head_start.is_listing.store(true, Relaxed);
         let _ = std::thread::Builder::new().name("Head Start".into()).spawn(move || {
-            let entry = store.get(&self.head_start_key()?);
-            IS_MISSING.store(entry.is_none(), Relaxed);
-            self.take_steps(Decoder(&entry?))
+            let entry = store.get(&key)?;
+            self.head_start.take();
+            self.take_steps(Decoder(&entry))
         });
     }
 
     fn take_steps(&'static self, mut input: Decoder<'_>) -> Option<()> {
         let mut classes: Vec<(&[u8], Option<ClassRef>)> = input.list(|input| Some((input.bytes()?, None)))?;
-        while let Some(step) = input.number() {
+        let mut input = Decoder(input.bytes()?);
+        let mut steps = std::iter::from_fn(|| Some((input.number()?, input.bytes()?)));
+        while let Some((step, code)) = steps.next() {
             let (name, class) = classes.get_mut(step as usize >> 16)?;
             if class.is_none() {
                 *class = class::derive_early(self.area, self.area.intern(name)).ok();
             }
-            let method = class.and_then(|class| class.methods().get((step & CLASS) as usize));
-            if method.is_some_and(|method| !self.interpreter().prepare(method)) {
+            let method = class.and_then(|class| class.methods().get(usize::from(step as u16)));
+            // SAFETY: the key has this build and the image, and so the code was made by this interpreter for this method.
+            if method.is_some_and(|method| !unsafe { self.interpreter().prepare(method, code) }) {
                 // The program has caught up. Side by side, both threads would do every step.
-                (0..LEAP).try_for_each(|_| input.number().map(drop))?;
+                steps.nth(LEAP);
             }
         }
         Some(())
     }
 
-    /// Stores this run's list, unless there is one.
-    pub(crate) fn record_head_start(&self) {
-        if let Some((store, key)) = self.cache.as_ref().filter(|_| IS_MISSING.load(Relaxed)).zip(self.head_start_key())
-        {
-            store.put(&key, || Some(self.list_steps()));
+    /// Notes that a class has been loaded.
+    pub(crate) fn note_class(&self, class: ClassRef) {
+        if self.is_listed(class) {
+            self.add_step(class, CLASS, &[]);
         }
     }
 
-    fn list_steps(&self) -> Encoder {
-        // The loader's arena is filled from the bottom up, so addresses tell the order in which things were made.
-        let mut steps: Vec<(usize, Symbol, u32)> = Vec::new();
-        self.area.boot_loader().for_each_class(|class| {
-            let is_in_image = class.file().is_some_and(|file| self.area.image().part(file.bytes()).is_some());
-            if is_in_image && class.module() == self.area.java_base() {
-                steps.push((class.address() as usize, class.name(), CLASS));
-                let code = (0..).zip(class.methods()).map(|(index, it)| (it.slots.interpreted.load(Relaxed), index));
-                steps.extend(code.filter(|(it, _)| !it.is_null()).map(|(it, index)| (it.addr(), class.name(), index)));
-            }
-        });
-        steps.sort_unstable_by_key(|step| step.0);
-        steps.truncate(MAX_STEPS);
+    /// Notes that a method is about to run for the first time. `encode` gives what
+    /// [`Interpreter::prepare`](crate::Interpreter::prepare) is to get in later runs.
+    pub fn note_method(&self, method: MethodRef, encode: impl FnOnce() -> Encoder) {
+        if self.is_listed(method.class()) {
+            self.add_step(method.class(), method.index(), encode().as_bytes());
+        }
+    }
 
-        let mut names = indexmap::IndexSet::<Symbol, foldhash::fast::RandomState>::default();
-        let steps: Vec<u32> =
-            steps.iter().map(|&(_, name, part)| (names.insert_full(name).0 as u32) << 16 | part).collect();
-        let mut out = Encoder::default();
-        out.list(&Vec::from_iter(names), |out, name| out.bytes(name.as_bytes()));
-        steps.into_iter().for_each(|step| out.number(step));
-        out
+    fn is_listed(&self, class: ClassRef) -> bool {
+        self.head_start.is_listing.load(Relaxed)
+            && class.module() == self.area.java_base()
+            && class.file().is_some_and(|file| self.area.image().part(file.bytes()).is_some())
+    }
+
+    fn add_step(&self, class: ClassRef, part: u16, code: &[u8]) {
+        let is_full = self.head_start.list.lock().as_mut().is_some_and(|list| {
+            list.steps.number((list.classes.insert_full(class).0 as u32) << 16 | u32::from(part));
+            list.steps.bytes(code);
+            list.steps.as_bytes().len() > CAPACITY
+        });
+        if is_full {
+            self.store_head_start();
+        }
+    }
+
+    /// Stores this run's list, if it is making one.
+    pub(crate) fn store_head_start(&self) {
+        let Some((list, store)) = self.head_start.take().zip(self.cache.as_ref()) else { return };
+        store.put(&list.key, || {
+            let mut out = Encoder::default();
+            out.list(&Vec::from_iter(list.classes), |out, class| out.bytes(class.name().as_bytes()));
+            out.bytes(list.steps.as_bytes());
+            Some(out)
+        });
     }
 }

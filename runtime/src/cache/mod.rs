@@ -13,6 +13,7 @@ mod store;
 
 pub use archive::{Archive, Changes, Label, RecordId};
 pub use codec::{Decoder, Encoder};
+pub(crate) use head_start::HeadStart;
 pub use key::Key;
 pub use store::{Entry, Store};
 

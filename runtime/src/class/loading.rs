@@ -243,6 +243,7 @@ impl Mutator {
     fn complete(&mut self, class: ClassRef, definition: Definition<'_>) -> Result<()> {
         self.create_mirror(class, definition)?;
         log_load(class, definition.source);
+        vm().note_class(class);
         vm().compiler().inspect(|compiler| compiler.class_defined(class));
         Ok(())
     }
