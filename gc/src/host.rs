@@ -20,6 +20,15 @@ pub trait Host {
     /// Reports the slots that keep their objects alive.
     fn roots(&mut self, visit: &mut dyn FnMut(*mut u32));
 
+    /// Reports, for a young collection, the slots of [`Host::roots`] and those of every owner. A host can save time
+    /// by leaving out any that it knows not to hold a [young](crate::Heap::is_young) object.
+    fn young_roots(&mut self, visit: &mut dyn FnMut(*mut u32)) {
+        self.roots(visit);
+        let mut owners = Vec::new();
+        self.owners(&mut |owner| owners.push(owner));
+        owners.into_iter().for_each(|owner| self.owner_roots(owner, visit));
+    }
+
     /// Reports every owner that can die. A young collection treats them all as live.
     fn owners(&mut self, _visit: &mut dyn FnMut(Owner)) {}
 

@@ -235,6 +235,15 @@ impl Heap {
         unsafe { walk(self.collector.arena(), self.layout, host, visit) }
     }
 
+    /// Whether a young collection has to know of the roots that hold this object. Once false, it stays so.
+    ///
+    /// # Safety
+    /// The reference is valid.
+    pub unsafe fn is_young(&self, object: ObjRef) -> bool {
+        // SAFETY: the contracts are the same.
+        self.collector.is_young(unsafe { self.layout.address(object) } as usize)
+    }
+
     fn used(&self) -> usize {
         self.collector.used() + self.collector.arena().handle_bytes()
     }

@@ -185,13 +185,14 @@ impl LoaderData {
 
     /// Visits each of the loader's roots that is not null, mirrors and [`object`](Self::object) included.
     pub fn for_each_root(&self, visit: &mut dyn FnMut(*mut u32)) {
-        let roots = self.roots.iter().chain(self.held_classes().map(Class::mirror));
-        roots.map(Root::as_ptr).chain([self.object.as_ptr()]).for_each(|slot| {
-            // SAFETY: the slot is a live root, which is an atomic.
-            if unsafe { std::sync::atomic::AtomicU32::from_ptr(slot) }.load(Relaxed) != 0 {
-                visit(slot);
-            }
-        });
+        self.for_each_root_but_mirrors(visit);
+        self.held_classes().map(Class::mirror).filter(|root| !root.is_null()).for_each(|root| visit(root.as_ptr()));
+    }
+
+    /// The same without the mirrors, which are slow to find.
+    pub fn for_each_root_but_mirrors(&self, visit: &mut dyn FnMut(*mut u32)) {
+        let roots = std::iter::once(&self.object).chain(self.roots.iter().map(|root| -> &Root { root }));
+        roots.filter(|root| !root.is_null()).for_each(|root| visit(root.as_ptr()));
     }
 
     /// What the collector calls this loader.

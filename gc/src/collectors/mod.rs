@@ -57,6 +57,11 @@ pub(crate) trait Collector: Send + Sync {
         vec![Pool { name: "Heap Space", used: used.min(maximum), committed: (used + free).min(maximum), maximum }]
     }
 
+    /// Whether a young collection would move or free the object at `address`.
+    fn is_young(&self, _address: usize) -> bool {
+        false
+    }
+
     /// For the heap check: whether an object may start at `address`.
     fn holds(&self, address: usize) -> bool;
 

@@ -94,7 +94,12 @@ impl<'a> Cycle<'a> {
         }
         // SAFETY: the host reports valid slots, and the caller has stopped the world.
         unsafe {
-            all_roots(self.host, Some(&self.dead_owners), &mut |slot| tracer.keep(slot));
+            let keep = &mut |slot| tracer.keep(slot);
+            keep(self.host.pending_references());
+            match extent {
+                Extent::Young => self.host.young_roots(keep),
+                Extent::Full => self.host.roots(keep),
+            }
             let mut crew = Crew::new(tracer);
             self.close(&mut crew);
             self.settle_references(&mut crew);

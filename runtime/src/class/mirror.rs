@@ -1,7 +1,6 @@
 //! The `Class` object of each class, which also holds its static fields.
 
 use loader::ClassRef;
-use parking_lot::Mutex;
 
 use crate::{Definition, Handle, Mutator, Ref, Result, vm};
 
@@ -48,7 +47,6 @@ impl Mutator {
 
     #[cold]
     pub(crate) fn create_mirror(&mut self, class: ClassRef, definition: Definition<'_>) -> Result<()> {
-        static PUBLISHING: Mutex<()> = Mutex::new(());
         let known = &vm().known;
         self.scope(|m| {
             let component = class.component().map(|component| m.mirror(component)).transpose()?;
@@ -78,11 +76,7 @@ impl Mutator {
                 mirror.set(modifiers, class_modifiers(class));
                 mirror.set(primitive, u8::from(class.is_primitive()));
             }
-            // Threads can race to make the mirror of an array class.
-            let _guard = PUBLISHING.lock();
-            if class.mirror().is_null() {
-                class.mirror().set(Some(raw));
-            }
+            vm().memory.publish_mirror(class, raw);
             Ok(())
         })
     }

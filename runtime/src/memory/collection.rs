@@ -103,7 +103,7 @@ fn collect(cause: Cause, world: &StoppedWorld) {
     let mut roots = Roots::new(world);
     // SAFETY: the world is stopped, every buffer is retired, and the engines report their frames and mark cards.
     let report = unsafe { vm.heap.collect(cause, &mut roots) };
-    roots.unload();
+    roots.finish(report.extent);
     pause.end(report);
     if report.pending_references > 0 {
         vm.memory.pending.announce();

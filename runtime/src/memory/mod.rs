@@ -31,6 +31,8 @@ pub struct Memory {
     is_waiting_for_critical: AtomicBool,
     /// The error for when there is no room to make one.
     out_of_memory: OnceLock<Global>,
+    /// The classes whose mirrors may be young. A young collection skips all others.
+    young_mirrors: Mutex<Vec<loader::ClassRef>>,
     history: Mutex<History>,
     listener: OnceLock<fn(&Collection)>,
 }

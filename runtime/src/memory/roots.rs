@@ -5,10 +5,11 @@
 
 use std::ops::ControlFlow;
 
-use gc::ReferenceFields;
+use gc::{Extent, ReferenceFields};
 use heap::{ObjRef, Owner};
-use loader::{Class, LoaderData, LoaderRef};
+use loader::{Class, ClassRef, LoaderData, LoaderRef};
 
+use super::Memory;
 use crate::{Mutator, Ref, StoppedWorld, vm};
 
 pub(super) struct Roots<'a> {
@@ -21,16 +22,45 @@ fn loader_of(owner: Owner) -> LoaderRef {
     unsafe { LoaderData::from_address(owner.0) }
 }
 
+impl Memory {
+    /// Gives a class its mirror, unless another thread has been quicker.
+    pub(crate) fn publish_mirror(&self, class: ClassRef, mirror: ObjRef) {
+        let mut young = self.young_mirrors.lock();
+        if class.mirror().is_null() {
+            class.mirror().set(Some(mirror));
+            young.push(class);
+        }
+    }
+}
+
 impl<'a> Roots<'a> {
     pub(super) fn new(world: &'a StoppedWorld) -> Roots<'a> {
         Roots { world, dead: Vec::new() }
     }
 
-    /// Frees the loaders that the collection found dead, with their classes and code.
-    pub(super) fn unload(self) {
-        if self.dead.is_empty() {
-            return;
+    /// Catches up with a collection of this extent.
+    pub(super) fn finish(self, extent: Extent) {
+        // SAFETY: a young collection keeps every mirror, and has updated those that are listed.
+        let is_young = |mirror| extent == Extent::Young && unsafe { vm().heap.is_young(mirror) };
+        vm().memory.young_mirrors.lock().retain(|class| class.mirror().get().is_some_and(is_young));
+        if !self.dead.is_empty() {
+            self.unload();
         }
+    }
+
+    /// The roots that belong to no loader.
+    fn common_roots(&self, visit: &mut dyn FnMut(*mut u32)) {
+        let vm = vm();
+        // SAFETY: the world is stopped.
+        self.world.threads().for_each(|thread| unsafe { thread.for_each_root(visit) });
+        vm.globals.for_each_root(visit);
+        if let Some(compiler) = vm.compiler() {
+            compiler.roots(visit);
+        }
+    }
+
+    /// Frees the loaders that the collection found dead, with their classes and code.
+    fn unload(self) {
         let vm = vm();
         if vm.log.is_on("class,unload") {
             for class in self.dead.iter().flat_map(|loader| loader.held_classes()).filter(|class| !class.is_array()) {
@@ -49,18 +79,18 @@ impl<'a> Roots<'a> {
 
 impl gc::Host for Roots<'_> {
     fn roots(&mut self, visit: &mut dyn FnMut(*mut u32)) {
-        let vm = vm();
-        // SAFETY: the world is stopped.
-        self.world.threads().for_each(|thread| unsafe { thread.for_each_root(visit) });
-        vm.globals.for_each_root(visit);
-        vm.area.for_each_loader(|loader| {
+        self.common_roots(visit);
+        vm().area.for_each_loader(|loader| {
             if loader.owner() == Owner::NONE {
                 loader.for_each_root(visit);
             }
         });
-        if let Some(compiler) = vm.compiler() {
-            compiler.roots(visit);
-        }
+    }
+
+    fn young_roots(&mut self, visit: &mut dyn FnMut(*mut u32)) {
+        self.common_roots(visit);
+        vm().area.for_each_loader(|loader| loader.for_each_root_but_mirrors(visit));
+        vm().memory.young_mirrors.lock().iter().for_each(|class| visit(class.mirror().as_ptr()));
     }
 
     fn owners(&mut self, visit: &mut dyn FnMut(Owner)) {

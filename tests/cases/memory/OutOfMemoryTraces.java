@@ -3,7 +3,10 @@
 public class OutOfMemoryTraces {
     record Link(Link next) {}
 
+    static final int THREADS = 4;
     static volatile Object kept;
+    static volatile boolean go;
+    static volatile int failed;
 
     static void small() {
         Link list = null;
@@ -26,27 +29,35 @@ public class OutOfMemoryTraces {
         }
     }
 
+    static synchronized void noteFailure() {
+        failed++;
+    }
+
+    static void compete() {
+        while (!go) {
+            Thread.yield();
+        }
+        try {
+            Object[] list = null;
+            while (true) {
+                list = new Object[] {list, new byte[500]};
+            }
+        } catch (OutOfMemoryError e) {
+            noteFailure();
+        }
+    }
+
     public static void main(String[] args) throws Exception {
         report(OutOfMemoryTraces::large);
         report(OutOfMemoryTraces::small);
-        Thread[] threads = new Thread[4];
-        for (int i = 0; i < threads.length; i++) {
-            threads[i] = new Thread(() -> {
-                try {
-                    Object[] list = null;
-                    while (true) {
-                        list = new Object[] {list, new byte[500]};
-                    }
-                } catch (OutOfMemoryError e) {
-                    // The thread's own list is free again.
-                }
-            });
+        for (int i = 0; i < THREADS; i++) {
+            new Thread(OutOfMemoryTraces::compete).start();
         }
-        for (Thread thread : threads) {
-            thread.start();
-        }
-        for (Thread thread : threads) {
-            thread.join();
+        // Waiting in any other way could allocate while the heap is full.
+        Thread.yield();
+        go = true;
+        while (failed < THREADS) {
+            Thread.yield();
         }
         System.out.println("afterwards: " + new byte[4 << 20].length);
     }

@@ -103,10 +103,6 @@ impl<L: Layout> Generational<L> {
         self.eden.used().len() + self.occupied_survivors().used().len()
     }
 
-    fn is_young(&self, object: usize) -> bool {
-        object >= self.old.reserved().end || (object >= self.boundary.load(Relaxed) && self.large.is_young(object))
-    }
-
     /// The bytes that the maximum leaves.
     fn room(&self) -> usize {
         self.arena.limits.maximum.saturating_sub(self.used() + self.arena.handle_bytes())
@@ -355,6 +351,10 @@ impl<L: Layout> Collector for Generational<L> {
             pool("Survivor Space", survivors.used().len(), 0, survivors.reserved().len()),
             pool("Tenured Gen", tenured, free - eden_free, usize::MAX),
         ]
+    }
+
+    fn is_young(&self, object: usize) -> bool {
+        object >= self.old.reserved().end || (object >= self.boundary.load(Relaxed) && self.large.is_young(object))
     }
 
     fn holds(&self, address: usize) -> bool {

@@ -16,8 +16,10 @@ const GROW_FURTHER_SHARE: f64 = 0.12;
 const SHRINK_SHARE: f64 = 0.002;
 /// How much of the record of pauses is kept at each collection.
 const MEMORY: f64 = 0.9;
-/// Eden grows by one byte for this many that are allocated at most, so that a short program stays small.
-const EARNED: usize = 8;
+/// Eden grows by a byte at most for each so many that were allocated, and for each so many that are old. So a short
+/// program with little data stays small.
+const ALLOCATED_PER_BYTE: usize = 32;
+const TENURED_PER_BYTE: usize = 8;
 /// The collections that an object waits in the survivor spaces, if waiting is seen to let objects die.
 const TENURING_AGE: u32 = 3;
 /// When it is not, survivors are promoted at once for this many collections before waiting is tried again.
@@ -134,7 +136,8 @@ impl YoungPolicy {
             _ if share < SHRINK_SHARE => self.eden / 4 * 3,
             _ => self.eden,
         };
-        let eden = (eden.min(self.allocated / EARNED) / KB * KB).clamp(self.least, self.most);
+        let earned = SMALLEST_EDEN + self.allocated / ALLOCATED_PER_BYTE + tenured / TENURED_PER_BYTE;
+        let eden = (eden.min(earned) / KB * KB).clamp(self.least, self.most);
         // The record is restated for the new size, so that one slow spell does not count twice.
         self.paused *= self.eden as f64 / eden as f64;
         self.eden = eden;
@@ -157,8 +160,8 @@ mod tests {
     fn eden_grows_under_load_and_shrinks_after_it() {
         let mut policy = YoungPolicy::new(256 * MB, false, 0);
         run(&mut policy, 8, 500, 0.01, 0);
-        assert_eq!(policy.eden(), SMALLEST_EDEN);
-        run(&mut policy, 30, 500, 0.01, 0);
+        assert!(policy.eden() < SMALLEST_EDEN / 2 * 3);
+        run(&mut policy, 80, 500, 0.01, 0);
         assert_eq!(policy.eden(), CACHED_EDEN);
         run(&mut policy, 100, 1, 0.01, 0);
         assert_eq!(policy.eden(), SMALLEST_EDEN);
