@@ -17,8 +17,9 @@ use crate::{Cause, CollectorKind, Config, Extent, HeapError, Host, KB, Report, T
 
 /// A thread's first buffer is small, since many threads allocate next to nothing.
 const FIRST_BUFFER: usize = KB;
-/// A buffer is zeroed when it is handed out. One of this size is still in the first-level cache when it is filled.
-const LARGEST_BUFFER: usize = 32 * KB;
+const LARGEST_BUFFER: usize = 128 * KB;
+/// Enough for an error with a deep stack trace.
+const LOAN: usize = 32 * KB;
 /// Objects of this size and more do not go into buffers.
 const OWN_CLAIM: usize = 8 * KB;
 
@@ -96,8 +97,8 @@ impl Heap {
             let run = self.draw(HANDLE_SIZE, tlab.refill_size / 8, |_, bytes| handles.lock().claim(bytes))?;
             (tlab.handle_top, tlab.handle_end) = (run.start, run.end);
         }
-        let left = tlab.end - tlab.top;
-        let address = if size > left && (size >= OWN_CLAIM || left > LARGEST_BUFFER / 8) {
+        let left = tlab.limit - tlab.top;
+        let address = if size > left && (size >= OWN_CLAIM || left > OWN_CLAIM / 2) {
             let run = self.draw(size, size, |_, _| self.collector.claim_object(size))?;
             tlab.handed_out += size as u64;
             run.start
@@ -105,6 +106,8 @@ impl Heap {
             if size > left {
                 self.refill(tlab, size)?;
             }
+            // SAFETY: the run came from this heap, and is long enough now.
+            unsafe { tlab.extend(size) };
             tlab.top += size;
             tlab.top - size
         };
@@ -154,24 +157,24 @@ impl Heap {
     /// No collection is running, and `tlab` has been used with no other heap.
     pub unsafe fn lend(&self, tlab: &mut Tlab) -> bool {
         self.retire(tlab);
-        if self.used() + 2 * LARGEST_BUFFER > self.capacity() + OVERDRAFT {
+        if self.used() + 2 * LOAN > self.capacity() + OVERDRAFT {
             return false;
         }
         if self.layout == LayoutKind::Handle {
-            let Some(run) = self.collector.arena().handles.lock().claim(LARGEST_BUFFER / 8) else { return false };
+            let Some(run) = self.collector.arena().handles.lock().claim(LOAN / 8) else { return false };
             (tlab.handle_top, tlab.handle_end) = (run.start, run.end);
         }
-        self.collector.claim_buffer(LARGEST_BUFFER, LARGEST_BUFFER).map(|run| tlab.fill(run)).is_some()
+        self.collector.claim_buffer(LOAN, LOAN).map(|run| tlab.fill(run)).is_some()
     }
 
     fn retire_run(&self, tlab: &mut Tlab) {
-        let rest = tlab.top..tlab.end;
+        let rest = tlab.top..tlab.limit;
         tlab.handed_out -= rest.len() as u64;
-        // SAFETY: the run came from this collector, and holds whole objects up to `top` and zeros after it.
+        // SAFETY: the run came from this collector, and holds whole objects up to `top`.
         if tlab.start != 0 && unsafe { self.collector.retire(tlab.start..tlab.top, rest.clone()) } {
             self.budget.fetch_add(rest.len(), Relaxed);
         }
-        (tlab.start, tlab.top, tlab.end) = (0, 0, 0);
+        tlab.fill(0..0);
     }
 
     /// Empties a buffer of this heap. Every buffer must be retired before a collection, and when its thread ends.

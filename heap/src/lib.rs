@@ -9,6 +9,7 @@ mod card_table;
 mod handle_pool;
 mod header;
 mod mapping;
+mod prefetch;
 mod reference;
 mod shape;
 mod side_table;
@@ -24,6 +25,7 @@ pub use header::{
     object_size, shape_of, write_filler,
 };
 pub use mapping::{HEAP_CEILING, HEAP_FLOOR, HUGE_PAGE_SIZE, Mapping, PAGE_SIZE};
+pub use prefetch::prefetch;
 pub use reference::{Direct, HANDLE_SIZE, Handles, Layout, LayoutKind, ObjRef, REFERENCE_SHIFT, Root};
 pub use shape::{ElementType, Form, Owner, Shape, Strength};
 pub use side_table::{SideTable, TableCell};

@@ -65,10 +65,10 @@ impl Space {
         Some(start..end(start))
     }
 
-    /// Like [`Space::claim`], but the bytes are zero.
+    /// Takes `size` bytes that are zero.
     #[inline]
-    pub fn claim_zeroed(&self, least: usize, preferred: usize) -> Option<Range<usize>> {
-        let run = self.claim(least, preferred)?;
+    pub fn claim_zeroed(&self, size: usize) -> Option<Range<usize>> {
+        let run = self.claim(size, size)?;
         let stale = run.start..run.end.min(self.touched.load(Relaxed));
         // SAFETY: the run is inside the mapping, and the claim gave it to this thread alone.
         unsafe { (stale.start as *mut u8).write_bytes(0, stale.len()) };

@@ -4,14 +4,18 @@ use std::ops::Range;
 
 use crate::{HANDLE_SIZE, Layout, LayoutKind, ObjRef, REFERENCE_SHIFT, SHAPE_OFFSET, Shape};
 
-/// A run of zeroed memory that one thread allocates from, and in the handle layout a run of free entries.
-/// The default one is empty.
+/// The bytes that are zeroed at a time. They are still in the first-level cache when objects are made in them.
+const ZEROING_STEP: usize = 16 << 10;
+const CACHE_LINE: usize = 64;
+
+/// A run of memory that one thread allocates from, and in the handle layout a run of free entries. The default one is
+/// empty.
 #[repr(C)]
 #[derive(Debug, Default)]
 pub struct Tlab {
     /// Where the next object goes.
     pub top: usize,
-    /// The end of the run.
+    /// The end of the part that has been zeroed.
     pub end: usize,
     /// The next free handle entry.
     pub handle_top: usize,
@@ -19,6 +23,8 @@ pub struct Tlab {
     pub handle_end: usize,
     /// The start of the run.
     pub start: usize,
+    /// The end of the run.
+    pub limit: usize,
     /// The size of the last run, from which the collector chooses that of the next.
     pub refill_size: usize,
     /// The bytes handed to this thread so far, the unused part of the present run included.
@@ -35,7 +41,10 @@ impl Tlab {
     /// The offset of `handle_end`, for generated code.
     pub const HANDLE_END_OFFSET: usize = memoffset::offset_of!(Tlab, handle_end);
 
-    /// Makes a zeroed object, or returns `None` if the buffer is too small. The caller writes an array's length.
+    /// Each allocation prefetches this far ahead, so that the next step is in the cache by the time that it is zeroed.
+    pub const PREFETCH_DISTANCE: usize = ZEROING_STEP;
+
+    /// Makes a zeroed object, or returns `None` if too little is [zeroed](Tlab::extend). The caller writes an array's length.
     ///
     /// # Safety
     /// The buffer is empty or was filled by a heap of layout `L` since its last collection. `shape` is below 4 GB,
@@ -47,6 +56,7 @@ impl Tlab {
             return None;
         }
         self.top = address + size;
+        crate::prefetch(self.top + Tlab::PREFETCH_DISTANCE);
         // SAFETY: the memory was just taken from the buffer, and there is a free entry if one is needed.
         Some(unsafe { self.initialize::<L>(address, shape) })
     }
@@ -71,14 +81,31 @@ impl Tlab {
         }
     }
 
-    /// Gives an empty buffer a run of zeroed memory.
+    /// Gives an empty buffer a run of memory, which may hold anything.
     pub fn fill(&mut self, run: Range<usize>) {
         self.handed_out += run.len() as u64;
-        (self.start, self.top, self.end) = (run.start, run.start, run.end);
+        (self.start, self.top, self.end, self.limit) = (run.start, run.start, run.start, run.end);
     }
 
-    /// The bytes that the thread has allocated in its life.
+    /// Zeroes enough of the run for an object of `size` bytes and some more, or returns false if it is too short.
+    ///
+    /// # Safety
+    /// The run is this thread's own memory.
+    #[inline]
+    pub unsafe fn extend(&mut self, size: usize) -> bool {
+        if self.top + size > self.limit {
+            return false;
+        } else if self.top + size > self.end {
+            let end = (self.top + size + ZEROING_STEP).next_multiple_of(CACHE_LINE).min(self.limit);
+            // SAFETY: the bytes are in the run, above every object.
+            unsafe { (self.end as *mut u8).write_bytes(0, end - self.end) };
+            self.end = end;
+        }
+        true
+    }
+
+    /// The bytes that the thread has allocated in its life. The answer is rough while it is allocating.
     pub fn allocated(&self) -> u64 {
-        self.handed_out - (self.end - self.top) as u64
+        self.handed_out.saturating_sub(self.limit.saturating_sub(self.top) as u64)
     }
 }

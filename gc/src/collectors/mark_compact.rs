@@ -35,7 +35,11 @@ impl<L: Layout> Collector for MarkCompact<L> {
     }
 
     fn claim_buffer(&self, least: usize, most: usize) -> Option<Range<usize>> {
-        self.space.claim_zeroed(least, most)
+        self.space.claim(least, most)
+    }
+
+    fn claim_object(&self, size: usize) -> Option<Range<usize>> {
+        self.space.claim_zeroed(size)
     }
 
     unsafe fn retire(&self, _filled: Range<usize>, rest: Range<usize>) -> bool {

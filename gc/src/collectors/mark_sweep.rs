@@ -117,7 +117,12 @@ impl<L: Layout> Collector for MarkSweep<L> {
     }
 
     fn claim_buffer(&self, least: usize, most: usize) -> Option<Range<usize>> {
-        let Some(run) = self.free.lock().take(least, most) else { return self.space.claim_zeroed(least, most) };
+        let run = self.free.lock().take(least, most);
+        run.or_else(|| self.space.claim(least, most))
+    }
+
+    fn claim_object(&self, size: usize) -> Option<Range<usize>> {
+        let Some(run) = self.free.lock().take(size, size) else { return self.space.claim_zeroed(size) };
         // SAFETY: the run was free, and is this thread's now.
         unsafe { (run.start as *mut u8).write_bytes(0, run.len()) };
         Some(run)

@@ -26,13 +26,11 @@ pub(crate) const OVERDRAFT: usize = MB / 4;
 pub(crate) trait Collector: Send + Sync {
     fn arena(&self) -> &Arena;
 
-    /// Takes between `least` and `most` zeroed bytes for a thread's buffer.
+    /// Takes between `least` and `most` bytes for a thread's buffer. They may hold anything.
     fn claim_buffer(&self, least: usize, most: usize) -> Option<Range<usize>>;
 
     /// Takes zeroed memory for one object.
-    fn claim_object(&self, size: usize) -> Option<Range<usize>> {
-        self.claim_buffer(size, size)
-    }
+    fn claim_object(&self, size: usize) -> Option<Range<usize>>;
 
     /// Ends a buffer, and returns whether its `rest` can be claimed again.
     ///

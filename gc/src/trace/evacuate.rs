@@ -8,11 +8,12 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
-use heap::{ALIGNMENT, CARD_SIZE, CardTable, Form, Layout, LayoutKind, ObjRef, REFERENCE_SHIFT, Shape, Space, mark};
+use heap::{ALIGNMENT, CARD_SIZE, CardTable, Form, Layout, LayoutKind, ObjRef, REFERENCE_SHIFT, Shape, Space};
+use heap::{mark, prefetch};
 
+use super::Tracer;
 use super::slots::{for_each_element, for_each_slot_in};
 use super::work::{Findings, Task};
-use super::{Tracer, prefetch};
 use crate::KB;
 use crate::large_space::LargeSpace;
 

@@ -6,11 +6,11 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use heap::{ALIGNMENT, Bitmap, Layout, ObjRef, REFERENCE_SHIFT, SideTable, object_size, shape_of};
+use heap::{ALIGNMENT, Bitmap, Layout, ObjRef, REFERENCE_SHIFT, SideTable, object_size, prefetch, shape_of};
 
 use super::slots::for_each_element;
 use super::work::{Findings, Task};
-use super::{Cycle, Tracer, prefetch};
+use super::{Cycle, Tracer};
 use crate::Extent;
 
 const CHUNK_SHIFT: u32 = 16;

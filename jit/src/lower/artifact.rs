@@ -91,6 +91,17 @@ pub struct Artifact {
     relocations: Vec<[u32; 3]>,
 }
 
+/// Marks a load of a byte that stands for a prefetch, which Cranelift has no instruction for.
+pub(super) const PREFETCH: clif::TrapCode = clif::TrapCode::unwrap_user(2);
+
+/// Turns `movzx reg, byte [address]` into `prefetcht1 [address]`. They differ only in opcode and register field.
+fn make_prefetch(instruction: &mut [u8]) {
+    let ([0x40..=0x4f, 0x0f, opcode @ 0xb6, mode, ..] | [0x0f, opcode @ 0xb6, mode, ..]) = instruction else {
+        unreachable!("Cranelift loads a byte with movzx")
+    };
+    (*opcode, *mode) = (0x18, *mode & !0o70 | 0o20);
+}
+
 impl Artifact {
     /// `None` if the code calls a library function, for want of an instruction.
     pub fn new(compiled: &CompiledCode, saved_area: clif::StackSlot) -> Option<Artifact> {
@@ -121,9 +132,13 @@ impl Artifact {
                 _ => {}
             }
         }
+        let mut bytes = buffer.data().to_vec();
+        for load in buffer.traps().iter().filter(|trap| trap.code == PREFETCH) {
+            make_prefetch(&mut bytes[load.offset as usize..]);
+        }
         Some(Artifact {
             kept_registers,
-            bytes: buffer.data().to_vec(),
+            bytes,
             frame_size: layout.frame_to_fp_offset,
             saved_area: layout.frame_to_fp_offset - layout.stackslots[saved_area].offset,
             calls: calls.collect(),

@@ -10,6 +10,7 @@ use runtime::LockList;
 use runtime::prelude::{ClassRef, Mutator};
 use smallvec::SmallVec;
 
+use super::artifact::PREFETCH;
 use super::references::Form;
 use super::{Lowering, MEMORY};
 use crate::ir::{Position, Routine, Value};
@@ -83,6 +84,12 @@ impl Lowering<'_> {
         let is_full = self.cursor.ins().icmp(IntCC::UnsignedGreaterThan, top, end);
         self.divert_if(is_full, slow);
         self.write(top, thread, field(Tlab::TOP_OFFSET));
+        self.cursor.ins().uload8(
+            types::I32,
+            MEMORY.with_trap_code(Some(PREFETCH)),
+            top,
+            Tlab::PREFETCH_DISTANCE as i32,
+        );
         let shape = self.int(class.address());
         self.write(shape, object, SHAPE_OFFSET);
         length.into_iter().for_each(|length| self.write(length, object, LENGTH_OFFSET));

@@ -14,6 +14,7 @@ impl Mutator {
     pub(crate) fn allocate(&mut self, class: ClassRef, size: usize, length: Option<u32>) -> Result<ObjRef> {
         // SAFETY: the shape is a class's, `size` is the caller's reading of it, and the TLAB is this thread's.
         let fast = unsafe {
+            self.tlab.extend(size);
             match self.layout {
                 LayoutKind::Direct => self.tlab.allocate::<Direct>(class.shape(), size),
                 LayoutKind::Handle => self.tlab.allocate::<Handles>(class.shape(), size),

@@ -100,7 +100,7 @@ impl Mutator {
 
     /// The bytes that the thread has allocated.
     pub fn allocated_bytes(&self) -> u64 {
-        self.tlab.handed_out.saturating_sub(self.tlab.end.saturating_sub(self.tlab.top) as u64)
+        self.tlab.allocated()
     }
 
     pub(super) fn count_stall(&self, status: Status) {

@@ -95,6 +95,11 @@ impl<L: Layout> Generational<L> {
         Ok(collector)
     }
 
+    /// Where new objects go, unless they are large.
+    fn nursery(&self) -> &Space {
+        if self.bypassing.load(Relaxed) { &self.old } else { &self.eden }
+    }
+
     fn occupied_survivors(&self) -> &Space {
         &self.survivors[self.occupied.load(Relaxed)]
     }
@@ -243,14 +248,14 @@ impl<L: Layout> Collector for Generational<L> {
     }
 
     fn claim_buffer(&self, least: usize, most: usize) -> Option<Range<usize>> {
-        if self.bypassing.load(Relaxed) { &self.old } else { &self.eden }.claim_zeroed(least, most)
+        self.nursery().claim(least, most)
     }
 
     fn claim_object(&self, size: usize) -> Option<Range<usize>> {
         if size >= LARGE_OBJECT {
             return self.large.claim(size, self.boundary.load(Relaxed));
         }
-        let run = self.claim_buffer(size, size)?;
+        let run = self.nursery().claim_zeroed(size)?;
         if self.bypassing.load(Relaxed) {
             self.arena.cards.record(run.start, size);
         }
