@@ -115,10 +115,10 @@ impl Jit {
 
     /// What failed in the run that a tape is from counts as having failed in this one.
     fn has_failed(&self, trap: Trap, tape: &RefCell<Tape>) -> bool {
-        let failed = &mut self.ledger.lock().failed;
-        let may_assume = tape.borrow_mut().fact(trap.bci, !failed.contains(&trap));
+        let mut ledger = self.ledger.lock();
+        let may_assume = tape.borrow_mut().fact(trap.bci, !ledger.failed.contains(&trap));
         if !may_assume {
-            failed.insert(trap);
+            ledger.failed.insert(trap);
         }
         !may_assume
     }

@@ -242,8 +242,8 @@ impl ConstantPool {
 }
 
 fn find_site(newest: u32, method: MethodRef, bci: u16) -> Option<Resolved> {
-    // SAFETY: `set_site` stores only the address of a `Site` under this tag.
     let at = |cell: u32| {
+        // SAFETY: `set_site` stores only the address of a `Site` under this tag.
         (cell & TAG_MASK == SITES).then(|| unsafe { Low::<Site>::at((cell & !TAG_MASK) >> 1) })?.map(Low::get)
     };
     let mut sites = std::iter::successors(at(newest), |site| at(site.older));

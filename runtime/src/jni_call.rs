@@ -101,8 +101,8 @@ impl Mutator {
             Kind::Byte => bits as i8 as Slot,
             Kind::Char => bits as u16 as Slot,
             Kind::Short => bits as i16 as Slot,
-            // SAFETY: C returns null or a valid reference.
             Kind::Reference => {
+                // SAFETY: C returns null or a valid reference.
                 unsafe { Handle::from_slot(bits as *mut u32) }.map_or(0, |it| self.get(it).raw().raw().into())
             }
             _ => result.float.to_bits(),

@@ -82,9 +82,8 @@ impl<L: Layout> Marker<'_, L> {
     #[inline(always)]
     unsafe fn consider(marks: &Marks, stack: &mut Vec<Task>, raw: u32) {
         // SAFETY: `raw` was read from a root or a live object.
-        if ObjRef::from_raw(raw)
-            .is_some_and(|reference| !marks.bits.is_marked(unsafe { L::address(reference) } as usize))
-        {
+        let is_new = |reference| !marks.bits.is_marked(unsafe { L::address(reference) } as usize);
+        if ObjRef::from_raw(raw).is_some_and(is_new) {
             stack.push(Task(raw as usize));
         }
     }

@@ -52,7 +52,7 @@ impl Bytecode {
             has_structured_locking: has_structured_locking(&instructions),
             instructions,
             blocks: Vec::new(),
-            handlers: code.exception_table().into_iter().collect(),
+            handlers: code.exception_table().collect(),
             live: Vec::new(),
         };
         bytecode.find_blocks(code.bytes.len());

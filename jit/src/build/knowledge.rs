@@ -5,14 +5,14 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::ir::{Block, Compare, Emit, Facts, Graph, Op, Ty, Value};
+use crate::ir::{Block, Compare, Emit, Expression, Facts, Graph, Op, Ty, Value};
 
 type Scoped<T> = SmallVec<[(Block, T); 1]>;
 
 pub struct Knowledge {
     /// Each block's immediate dominator, and its depth in the tree of them.
     dominators: Vec<(Block, u32)>,
-    values: HashMap<(Op, Ty, SmallVec<[Value; 4]>), Scoped<Value>>,
+    values: HashMap<Expression, Scoped<Value>>,
     outcomes: HashMap<Value, Scoped<bool>>,
     facts: HashMap<Value, Scoped<Facts>>,
 }

@@ -327,7 +327,7 @@ impl Builder<'_, '_> {
     /// Whether the current instruction may assume this.
     fn may_assume(&self, reason: Reason) -> bool {
         let is_a_guess = matches!(reason, Reason::Unreached | Reason::Class | Reason::ClassAgain | Reason::Exception);
-        !(is_a_guess && self.request.is_cautious) && !self.query.has_failed(self.trap(reason))
+        !(is_a_guess && self.request.is_cautious || self.query.has_failed(self.trap(reason)))
     }
 
     /// The profile of the current instruction.

@@ -67,6 +67,9 @@ impl Block {
     pub const ENTRY: Block = Block(0);
 }
 
+/// What makes two pure nodes equal.
+pub type Expression = (Op, Ty, SmallVec<[Value; 4]>);
+
 #[derive(Clone)]
 pub struct Node {
     pub op: Op,

@@ -15,6 +15,9 @@ use crate::machine::{Stub, Tables};
 /// A frame is made before the stack's limit is tested, so it must fit in the room that is kept beyond that.
 const MAX_FRAME_SIZE: u32 = 24 << 10;
 
+/// Is given the name of a stage, and its text.
+type Show<'a> = &'a dyn Fn(&str, &str);
+
 /// Machine code that has no address yet.
 pub struct Assembly {
     pub bytes: Vec<u8>,
@@ -91,7 +94,7 @@ impl Backend {
         graph: &Graph,
         settings: Settings,
         product: Option<&mut Vec<u8>>,
-        show: Option<&dyn Fn(&str, &str)>,
+        show: Option<Show<'_>>,
     ) -> Result<Assembly, Bailout> {
         self.context.clear();
         let function = &mut self.context.func;
@@ -121,12 +124,7 @@ impl Backend {
         Ok(Assembly { bytes: artifact.bytes, relocations, tables, is_reused })
     }
 
-    fn compile(
-        &mut self,
-        graph: &Graph,
-        saved_area: StackSlot,
-        show: Option<&dyn Fn(&str, &str)>,
-    ) -> Result<Artifact, Bailout> {
+    fn compile(&mut self, graph: &Graph, saved_area: StackSlot, show: Option<Show<'_>>) -> Result<Artifact, Bailout> {
         self.context.set_disasm(show.is_some());
         if let Err(error) = self.context.compile(&*self.isa, &mut ControlPlane::default()) {
             assert!(!self.isa.flags().enable_verifier(), "{}: {:?}", graph.method, error.inner);

@@ -89,12 +89,18 @@ pub(super) unsafe extern "C" fn run_routine(routine: Routine, m: &mut Mutator) -
             m.safepoint();
             Ok(0)
         }
-        // SAFETY: the reference was read since the last safepoint.
-        Routine::MonitorEnter => Ok(unsafe { m.monitor_enter(object(a)) }).map(|()| 0),
+        Routine::MonitorEnter => {
+            // SAFETY: the reference was read since the last safepoint.
+            unsafe { m.monitor_enter(object(a)) };
+            Ok(0)
+        }
         // SAFETY: as above.
         Routine::MonitorExit => unsafe { m.monitor_exit(object(a)) }.map(|()| 0),
-        // SAFETY: as above.
-        Routine::MonitorWake => Ok(unsafe { m.monitor_wake(object(a)) }).map(|()| 0),
+        Routine::MonitorWake => {
+            // SAFETY: as above.
+            unsafe { m.monitor_wake(object(a)) };
+            Ok(0)
+        }
         Routine::IsSubtype => Ok(class(a).is_subtype_of(class(b)).into()),
     }
     .into()

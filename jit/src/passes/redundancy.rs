@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::alias::{Location, Writes, narrowed};
 use super::dominators::Dominators;
-use crate::ir::{Block, Cfg, Compare, Emit, Graph, Op, Order, Place, Terminator, Ty, Value};
+use crate::ir::{Block, Cfg, Compare, Emit, Expression, Graph, Op, Order, Place, Terminator, Ty, Value};
 
 /// How many locations are remembered along a path.
 const MEMORY_LIMIT: usize = 48;
@@ -21,7 +21,7 @@ struct Pass<'a> {
     block: Block,
     /// The node that is being looked at, which is used again if nothing about it changes.
     current: Value,
-    values: HashMap<(Op, Ty, SmallVec<[Value; 4]>), Scoped<Value>>,
+    values: HashMap<Expression, Scoped<Value>>,
     outcomes: HashMap<Value, Scoped<bool>>,
     memory: Memory,
 }

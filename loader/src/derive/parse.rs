@@ -132,8 +132,7 @@ impl MethodArea {
             let package = classfile::mutf8::to_str_lossy(crate::boot::package_name(name.as_bytes())).replace('/', ".");
             fail!(Security, "Prohibited package name: {package}");
         }
-        let interface_names =
-            file.interfaces().into_iter().map(|index| Ok(self.intern(file.pool().class_name(index)?)));
+        let interface_names = file.interfaces().map(|index| Ok(self.intern(file.pool().class_name(index)?)));
         let interface_names = interface_names.collect::<Result<_, LinkError>>()?;
         Ok(Parsed { contents, loader, module, options, name, super_name, interface_names })
     }

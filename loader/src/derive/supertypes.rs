@@ -50,7 +50,7 @@ pub(super) fn check(
         }
         match class_access(package, supertype) {
             Err(_) if traits.contains(Traits::ACCESSOR) => {}
-            Err(Denial::NotPublic) => {
+            Err(Denial::Private) => {
                 let abstractness = if supertype.is_abstract() && !supertype.is_interface() { "abstract " } else { "" };
                 let origins = crate::origin::describe_newcomer(&name(), package.module(), supertype);
                 fail!(IllegalAccess, "class {} cannot access its {abstractness}{role} {supertype} ({origins})", name());

@@ -8,9 +8,9 @@ use crate::{Class, ClassRef, FieldRef, LinkError, MethodArea, MethodRef, ModuleR
 
 /// Why a class is out of reach.
 pub(crate) enum Denial {
-    NotPublic,
-    NotRead,
-    NotExported,
+    Private,
+    Unread,
+    Unexported,
 }
 
 /// Whether code in the package `from` may use the class or interface `to`.
@@ -19,11 +19,11 @@ pub(crate) fn class_access(from: &'static Package, to: &Class) -> Result<(), Den
     if from == package {
         Ok(())
     } else if !to.is_public() {
-        Err(Denial::NotPublic)
+        Err(Denial::Private)
     } else if !from.module().reads(package.module()) {
-        Err(Denial::NotRead)
+        Err(Denial::Unread)
     } else if !package.is_exported_to(from.module()) {
-        Err(Denial::NotExported)
+        Err(Denial::Unexported)
     } else {
         Ok(())
     }
@@ -34,7 +34,7 @@ impl Denial {
     pub fn explain(&self, from: &str, module: ModuleRef, to: &Class) -> String {
         let (ours, theirs) = (module.identified(), to.module().identified());
         let reason = match self {
-            Denial::NotRead => format!("{ours} does not read {theirs}"),
+            Denial::Unread => format!("{ours} does not read {theirs}"),
             _ => format!("{theirs} does not export {} to {ours}", to.runtime_package().name().dotted()),
         };
         format!("class {from} (in {ours}) cannot access class {to} (in {theirs}) because {reason}")
@@ -48,7 +48,7 @@ impl MethodArea {
         match class_access(from.runtime_package(), to) {
             Ok(()) => Ok(()),
             Err(_) if to.is_primitive() || from.traits.contains(Traits::ACCESSOR) => Ok(()),
-            Err(Denial::NotPublic) => {
+            Err(Denial::Private) => {
                 fail!(IllegalAccess, "failed to access class {to} from class {from} ({})", describe_origins(to, from))
             }
             Err(denial) => fail!(IllegalAccess, "{}", denial.explain(&from.external_name(), from.module(), to)),

@@ -42,7 +42,8 @@ fn module_at(m: &mut Mutator, args: Args, index: usize) -> Result<ModuleRef> {
 /// `Module.addReads0(from, to)`, where null stands for every unnamed module.
 pub(super) fn add_reads(m: &mut Mutator, args: Args) -> Result<Value> {
     let to = args.object(1).map(|_| module_at(m, args, 1)).transpose()?;
-    Ok(module_at(m, args, 0)?.add_reads(to).into())
+    module_at(m, args, 0)?.add_reads(to);
+    Ok(().into())
 }
 
 /// `Module.addExports0(from, package, to)`.

@@ -187,9 +187,9 @@ impl Mutator {
             _ => self.module_of(graph.get(number)?).ok().map(ExportTarget::Module),
         };
         for (module, packages) in modules {
-            input.list(|input| match target(input.number()?)? {
-                ExportTarget::Module(to) => Some(module.add_reads(Some(to))),
-                _ => Some(module.add_reads(None)),
+            input.list(|input| {
+                module.add_reads(if let ExportTarget::Module(to) = target(input.number()?)? { Some(to) } else { None });
+                Some(())
             })?;
             input.list(|input| {
                 let package = *packages.get(input.number()? as usize)?;

@@ -73,7 +73,7 @@ impl<T: Outcome> Outcome for Option<T> {
 /// if it gives an `Option`. A reference is taken as [`Object`], and returned as its `u32` bits.
 macro_rules! leaf {
     (|$m:ident $(, $arg:tt: $type:ty)*| $body:expr) => {{
-        #[allow(unused_mut, unused_variables, clippy::redundant_closure_call, reason = "depends on the arguments")]
+        #[allow(unused_mut, unused_variables, clippy::redundant_closure_call, clippy::let_unit_value, reason = "depends on the arguments")]
         unsafe extern "C" fn routine(
             $m: &$crate::Mutator, a: $crate::Slot, b: $crate::Slot, c: $crate::Slot, d: $crate::Slot, e: $crate::Slot,
         ) -> $crate::LeafResult {

@@ -117,7 +117,7 @@ impl Mutator {
         request.push(self.constant_object(from, bootstrap.entry.method)?.into());
         request.push(self.intern_modified_utf8(bootstrap.name)?.into());
         request.push(self.type_object(from, bootstrap.descriptor)?.into());
-        let constants: SmallVec<[CpIndex; 8]> = bootstrap.entry.arguments.into_iter().collect();
+        let constants: SmallVec<[CpIndex; 8]> = bootstrap.entry.arguments.collect();
         let array = self.new_array(vm().known.object_array, constants.len() as i32)?;
         for (position, &constant) in (0..).zip(&constants) {
             let argument = self.constant_object(from, constant)?;

@@ -167,7 +167,7 @@ impl Assembler<'_> {
     }
 
     pub(super) fn branch(&mut self, opcode: Opcode) -> Branch {
-        let (jump, _) = with_instruction(opcode, CpIndex(0), |instruction| Jump::of(instruction)).expect("a branch");
+        let (jump, _) = with_instruction(opcode, CpIndex(0), Jump::of).expect("a branch");
         let label = self.0.label();
         self.0.jump(jump, label);
         Branch(label)

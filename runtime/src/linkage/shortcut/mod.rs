@@ -117,7 +117,7 @@ fn attempt(m: &mut Mutator, from: MethodRef, index: u16) -> Attempt<Link> {
     let rest = bootstrap.descriptor.strip_prefix(LOOKUP_AND_NAME).filter(|_| kind == ReferenceKind::InvokeStatic);
     let wanted = rest.map(|rest| [bootstrap.class, bootstrap.name, rest]);
     let row = LINKERS.iter().find(|&&(class, name, rest, _)| wanted == Some([class, name, rest].map(str::as_bytes)));
-    let site = Site { from, pool, name, descriptor, arguments: entry.arguments.into_iter().collect() };
+    let site = Site { from, pool, name, descriptor, arguments: entry.arguments.collect() };
     row.ok_or(Miss::Declined).and_then(|&(.., linker)| linker(m, &site))
 }
 
