@@ -19,6 +19,8 @@ mod subroutine;
 mod ty;
 mod types;
 
+use std::collections::BTreeSet;
+
 pub use classes::Classes;
 use classfile::{ClassFile, Code};
 pub use error::{Error, ErrorKind};
@@ -65,11 +67,14 @@ pub fn verify_available(class: &ClassFile<'_>, hierarchy: &mut dyn Hierarchy) ->
 }
 
 fn judge(class: &ClassFile<'_>, hierarchy: &mut dyn Hierarchy, goes_on: bool) -> Result<Vec<String>, Error> {
+    // What type checking has missed still counts after a fall-back, since a JVM would have stopped there.
+    let mut missing = goes_on.then(BTreeSet::new);
     let mut run = |mode, visit: &mut Visit<'_>| {
         let mut machine = machine(class, hierarchy, mode)?;
-        machine.constants.types.missing = goes_on.then(Default::default);
-        each_method(&mut machine, visit)?;
-        Ok(machine.constants.types.missing.into_iter().flatten().collect())
+        machine.constants.types.missing = missing.take();
+        let verdict = each_method(&mut machine, visit);
+        missing = machine.constants.types.missing;
+        verdict.map(|()| missing.iter().flatten().cloned().collect())
     };
     let major = class.version().major;
     if major >= 50 {

@@ -236,7 +236,7 @@ impl<'a> Types<'a> {
         match excess {
             1.. if matches!(element, Type::OBJECT | Type::CLONEABLE | Type::SERIALIZABLE) => Ok(true),
             // No other class has arrays among its subtypes, but a JVM reports first that it is missing.
-            1.. if self.mode == Mode::Check && self.missing.is_none() => self.load(element).map(|_| false),
+            1.. if self.mode == Mode::Check => self.load(element).map(|_| false).or_else(|it| self.assume(it, false)),
             0 if from.name().is_some() => {
                 self.is_subclass(from.with_dimensions(0), element).or_else(|fault| self.assume(fault, true))
             }

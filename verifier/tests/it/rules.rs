@@ -189,3 +189,14 @@ fn a_circular_hierarchy_is_missing() {
         "cannot find lib/Animal",
     );
 }
+
+#[test]
+fn a_class_that_type_checking_missed_counts_after_the_fall_back() {
+    let class = class_with(6, "test", "([I)V", &|code| {
+        code.emit(Load(Reference, 0)).put_static("Test", "field", "Llib/Pet;").emit(Return(None));
+    });
+    let bytes = class.to_bytes().unwrap();
+    let mut classes = Classes::new(|name| library_class(name).filter(|_| name != b"lib/Pet").map(Into::into));
+    assert_refused(verify(&ClassFile::parse(&bytes).unwrap(), &mut classes), "cannot find lib/Pet");
+    assert_eq!(verify_available(&ClassFile::parse(&bytes).unwrap(), &mut classes).unwrap(), ["lib/Pet"]);
+}
