@@ -1,6 +1,6 @@
 //! What must hold for any bytes at all. The fuzz target uses this file too.
 
-use classfile::{ClassFile, ClassFlags, FieldFlags, MethodFlags, Version, build::ClassBuf};
+use classfile::{ClassFile, ClassFlags, FieldFlags, FormatOptions, MethodFlags, Version, build::ClassBuf};
 use rjvm_verifier::{Classes, compute_frames, verify, verify_available};
 
 /// The file of a made-up class. Every name has one, apart from those that start with `lost/`.
@@ -36,7 +36,11 @@ pub fn verify_anything(bytes: &[u8]) {
     let mut class = ClassBuf::from(&class);
     class.version = class.version.max(Version::java(7));
     let Ok(Ok(bytes)) = compute_frames(&mut class, &mut library()).map(|()| class.to_bytes()) else { return };
-    if let Err(error) = verify(&ClassFile::parse(&bytes).unwrap(), &mut library()) {
+    // An illegal name, such as a class called `[I`, can mean another type in a frame.
+    let class = ClassFile::parse(&bytes).unwrap();
+    if let Err(error) = verify(&class, &mut library())
+        && class.check_format(&FormatOptions::default()).is_ok()
+    {
         let message = error.kind().to_string();
         let is_about_frames =
             ["Inconsistent stackmap", "Expecting a stack", "StackMapTable", "Operand stack", "Control flow"];
