@@ -150,6 +150,13 @@ impl<'m> Query<'m> {
         !class.is_abstract() && !class.is_interface() && !class.has_finalizer() && class != vm().known.class
     }
 
+    pub fn is_plainly_cloned(&self, class: ClassRef) -> bool {
+        let known = &vm().known;
+        self.is_plainly_allocated(class)
+            && class.is_subtype_of(known.cloneable)
+            && !class.is_subtype_of(known.reference)
+    }
+
     pub fn primitive_array(&self, element: Kind) -> ClassRef {
         vm().known.primitive_array(element)
     }
@@ -225,6 +232,16 @@ impl<'m> Query<'m> {
         let is_updater = || class.name().as_bytes().ends_with(b"FieldUpdaterImpl");
         field.is_trusted_final()
             || class.loader().is_boot() && (TRUSTED_PACKAGES.contains(&class.package()) || is_updater())
+    }
+
+    /// Whether code must see a change that was made to the field while it was stopped: the clearing of a referent, or
+    /// the closing of a shared arena.
+    pub fn changes_at_safepoints(&self, field: FieldRef) -> bool {
+        match field.name_bytes() {
+            b"referent" => field.class() == vm().known.reference,
+            b"state" => field.class().package() == b"jdk/internal/foreign",
+            _ => false,
+        }
     }
 
     pub fn is_call_site_target(&self, field: FieldRef) -> bool {

@@ -208,7 +208,7 @@ fn targets(instruction: &Instruction<'static>) -> impl Iterator<Item = u16> + us
 fn has_structured_locking(instructions: &[(u16, Instruction<'_>)]) -> bool {
     let mut locked = SmallVec::<[u16; 4]>::new();
     instructions.windows(2).all(|pair| match (pair[0].1, pair[1].1) {
-        (Instruction::Store(Kind::Reference, local), Instruction::MonitorEnter) => {
+        (Instruction::Store(_, local) | Instruction::Load(_, local), Instruction::MonitorEnter) => {
             locked.push(local);
             true
         }

@@ -3,7 +3,7 @@
 //! A check is a guard until it has failed once. From then on it is a branch to code that throws.
 
 use loader::State;
-use runtime::prelude::{Class, ClassRef, Kind, Site};
+use runtime::prelude::{Class, ClassRef, Kind, MethodRef, Site};
 
 use super::knowledge::Condition;
 use super::{Builder, Step, Stop};
@@ -188,7 +188,9 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn initialize(&mut self, class: ClassRef) -> Step {
-        if self.query.is_initialized(class) {
+        // A static method runs only once its class is initialised, or on the thread that is initialising it.
+        let is_own = |method: &MethodRef| method.is_static() && method.class() == class;
+        if self.query.is_initialized(class) || self.callers.iter().chain([&self.scope.method]).any(is_own) {
             return Ok(());
         }
         let address = self.graph.class(class);

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use classfile::bytecode::{Instruction, Kind, Switch};
+use classfile::bytecode::{Condition as Relation, Instruction, Kind, Switch};
 use runtime::prelude::Site;
 
 use super::knowledge::Condition;
 use super::{Builder, MALFORMED, MAX_NODES, Step, Stop, unless_ended};
-use crate::compile::Bailout;
+use crate::compile::{Bailout, Effort};
 use crate::ir::{Binary, Compare, Emit, Op, Reason, Terminator, Ty, Value};
 
 /// How often a branch must have gone one way before the other is left out.
@@ -15,6 +15,10 @@ const ENOUGH_RUNS: u32 = 12;
 
 /// No check is moved before a loop that starts fewer iterations than this, since it often finishes none.
 const FEW_ITERATIONS: f32 = 3.0;
+
+/// The most iterations, and instructions in all, of a loop that is written out.
+const FEW_TRIPS: i64 = 8;
+const UNROLLED_INSTRUCTIONS: usize = 200;
 
 /// A case of a switch.
 #[derive(Clone, Copy)]
@@ -92,6 +96,34 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
+    /// How often a small loop is about to run, if that is known and so seldom that it is better written out.
+    fn few_trips(&mut self, header: usize, end: usize) -> Option<i64> {
+        use Instruction::*;
+        let source = self.scope.source.clone();
+        let (blocks, instructions) = (&source.code.blocks, &source.code.instructions);
+        let body = &instructions[blocks[header].instructions.start..blocks[end - 1].instructions.end];
+        let local = |index: u16| self.path.slots.get(usize::from(index)).copied();
+        let (counter, limit) = match *body {
+            [(_, Load(_, counter)), (_, Iconst(limit)), (_, IfIcmp(Relation::Ge, _)), ..] => {
+                (counter, self.graph.int(limit))
+            }
+            [(_, Load(_, counter)), (_, Load(_, limit)), (_, IfIcmp(Relation::Ge, _)), ..] => (counter, local(limit)?),
+            [(_, Load(_, counter)), (_, Load(_, array)), (_, ArrayLength), (_, IfIcmp(Relation::Ge, _)), ..] => {
+                let array = &self.graph[local(array)?];
+                (counter, matches!(array.op, Op::NewArray(..)).then(|| array.args[0])?)
+            }
+            _ => return None,
+        };
+        let start = *self.path.slots.get(usize::from(counter))?;
+        let trips = self.graph.as_constant(limit)? - self.graph.as_constant(start)?;
+        let counts_up = matches!(*body, [.., (_, Iinc(local, 1)), (_, Goto(_))] if local == counter);
+        let is_innermost = blocks[header + 1..end].iter().all(|block| block.loop_end.is_none());
+        let is_small = (0..=FEW_TRIPS).contains(&trips) && trips as usize * body.len() <= UNROLLED_INSTRUCTIONS;
+        let pays = counts_up && is_innermost && is_small && self.frequency() > 0.1;
+        self.missed_calls += if pays && self.effort == Effort::Lean { self.frequency() } else { 0.0 };
+        (pays && self.effort == Effort::Full).then_some(trips)
+    }
+
     fn parse_loop(&mut self, header: usize, end: usize) -> Step {
         if self.scope.waiting[header + 1..end].iter().any(|paths| !paths.is_empty()) {
             let (entries, size) = (std::mem::take(&mut self.scope.waiting[header]), self.size);
@@ -101,6 +133,13 @@ impl Builder<'_, '_> {
         }
         self.gather(header)?;
         let source = self.scope.source.clone();
+        if let Some(trips) = self.few_trips(header, end) {
+            for _ in 0..=trips {
+                unless_ended(self.parse_block(header))?;
+                self.parse_blocks(header + 1..end)?;
+                self.gather(header)?;
+            }
+        }
         let first_site = source.profile.iter().flat_map(|profile| &profile.sites).find(|site| site.0 >= self.scope.bci);
         let frequency =
             first_site.map_or(8.0 * self.frequency(), |site| super::executions(&site.1) as f32 * self.scope.scale);

@@ -291,7 +291,19 @@ impl Builder<'_, '_> {
     }
 
     fn clone_object(&mut self, object: Value) -> Step<Value> {
+        // Most classes that call `super.clone` have no subclasses.
+        let own = self.scope.method.class();
+        let is_likely = self.facts(object).class == Some(own) && self.query.is_plainly_cloned(own);
+        if is_likely && self.may_assume(Reason::Class) {
+            let has_class = self.has_class(object, own);
+            self.guard(has_class, Reason::Class)?;
+        }
         let facts = self.facts(object);
+        if let Some(class) = facts.exact_class()
+            && let Some(copy) = self.copy_small(object, class)?
+        {
+            return Ok(copy);
+        }
         let Some(class) = facts.exact_class().filter(|class| class.is_array()) else {
             let copy = self.call(Target::Runtime(Routine::Clone), Ty::Ref, &[object])?;
             self.graph[copy].facts = facts;

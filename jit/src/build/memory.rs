@@ -8,6 +8,8 @@ use super::knowledge::Condition;
 use super::{Builder, Step};
 use crate::ir::{Access, Binary, Compare, Emit, Facts, Op, Order, Place, Reason, Routine, Target, Ty, Value};
 
+/// The longest array that is cloned with no call.
+const FEW_ELEMENTS: i64 = 8;
 /// How many locations a path remembers.
 const CAPACITY: usize = 48;
 
@@ -90,10 +92,15 @@ impl Builder<'_, '_> {
 
     pub(super) fn store(&mut self, access: Access, location: &[Value], value: Value, is_final: bool) {
         let value = self.narrow(value, access.kind);
+        let holds_numbers = |class: ClassRef| class.component().is_some_and(|component| component.is_primitive());
+        let is_data =
+            |object| self.graph.as_constant(object).is_some() || self.facts(object).class.is_some_and(holds_numbers);
+        let is_raw = access.place == Place::Raw;
+        let access = if is_raw && is_data(location[0]) { Access { place: Place::Data, ..access } } else { access };
         let args: SmallVec<[Value; 3]> = location.iter().copied().chain([value]).collect();
         self.effect(Op::Store(access), Ty::Void, &args);
-        if access.place == Place::Raw {
-            return;
+        if is_raw {
+            return self.path.memory.0.retain(|cell| cell.place != Place::Element);
         }
         let (graph, [object, index]) = (&self.graph, pair(location));
         let is_new = |value: Value| matches!(graph[value].op, Op::New(..) | Op::NewArray(..));
@@ -124,8 +131,11 @@ impl Builder<'_, '_> {
         if let Some(value) = self.fold_field(object, field)? {
             return Ok(value);
         }
-        let is_final = self.query.is_constant(field);
-        Ok(self.load(access_to(field), &[object], is_final, |b| b.query.type_of(field)))
+        let (is_final, mut access) = (self.query.is_constant(field), access_to(field));
+        if self.query.changes_at_safepoints(field) {
+            access.order = Order::Ordered;
+        }
+        Ok(self.load(access, &[object], is_final, |b| b.query.type_of(field)))
     }
 
     pub(super) fn get_field(&mut self, index: u16, is_static: bool) -> Step<Value> {
@@ -219,6 +229,36 @@ impl Builder<'_, '_> {
         self.graph[object].state = state;
         self.graph[object].facts = Facts::exactly(class);
         object
+    }
+
+    /// A copy of an object of exactly this class, if it is small enough to be copied piece by piece.
+    pub(super) fn copy_small(&mut self, object: Value, class: ClassRef) -> Step<Option<Value>> {
+        let Some(component) = class.component() else {
+            let fields = || class.ancestry().flat_map(|class| class.all_fields()).filter(|field| !field.is_static());
+            if !self.query.is_plainly_cloned(class) || fields().count() > 2 * FEW_ELEMENTS as usize {
+                return Ok(None);
+            }
+            let copy = self.new_object(class)?;
+            for field in fields() {
+                let access = Access { order: Order::Plain, ..access_to(field) };
+                let value = self.load(access, &[object], false, |b| b.query.type_of(field));
+                self.store(access, &[copy], value, false);
+            }
+            return Ok(Some(copy));
+        };
+        let length = self.length(object);
+        let Some(count) = self.graph.as_constant(length).filter(|&count| count <= FEW_ELEMENTS) else {
+            return Ok(None);
+        };
+        let kind = if component.kind() == Kind::Boolean { Kind::Byte } else { component.kind() };
+        let (copy, access) =
+            (self.new_array(class, length)?, Access { place: Place::Element, kind, order: Order::Plain });
+        for index in 0..count {
+            let index = self.graph.int(index as i32);
+            let value = self.load(access, &[object, index], false, |b| b.query.instances_of(component));
+            self.store(access, &[copy, index], value, false);
+        }
+        Ok(Some(copy))
     }
 
     pub(super) fn new_multi_array(&mut self, index: u16, dimensions: u8) -> Step<Value> {

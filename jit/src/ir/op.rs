@@ -132,6 +132,8 @@ pub enum Place {
     Element,
     /// `[object or null, Long offset]`, as `Unsafe` has it. May be the same memory as any field or element.
     Raw,
+    /// Like `Raw`, for a store into an array of primitives, or with null into memory outside the heap.
+    Data,
     /// `[Int address]`, plus a displacement, in the method area. Never the same memory as a field or an element.
     Meta(u32),
     /// `[]`: a field of this thread's `Mutator`.
@@ -144,7 +146,7 @@ impl Place {
         match self {
             Place::Thread(_) => 0,
             Place::Field(_) | Place::Meta(_) => 1,
-            Place::Element | Place::Raw => 2,
+            Place::Element | Place::Raw | Place::Data => 2,
         }
     }
 }

@@ -76,7 +76,7 @@ impl Lowering<'_> {
 
         let mut nodes = self.cfg.order.iter().flat_map(|&block| &graph[block].nodes);
         let makes_calls = nodes.any(|&node| matches!(graph[node].op, Op::Call(..)));
-        if !self.settings.is_loop_entry && makes_calls {
+        if !self.settings.is_loop_entry && (makes_calls || self.settings.countdown.is_some()) {
             let (thread, pointer) = (self.thread(), self.cursor.ins().get_stack_pointer(types::I64));
             let limit = self.read(types::I64, thread, Mutator::ENTRY_LIMIT_OFFSET);
             let (is_over, over) =

@@ -54,7 +54,7 @@ impl Lowering<'_> {
             Place::Meta(offset) => (self.meta_address(args[0]), offset as i32),
             Place::Thread(offset) => (self.thread(), offset as i32),
             Place::Element => self.locate_element(args[0], args[1], log2_size(access.kind)),
-            Place::Raw => {
+            Place::Raw | Place::Data => {
                 let base = self.raw_base(args[0]);
                 if let Some(offset) = self.graph.as_constant(args[1]).and_then(|it| i32::try_from(it).ok()) {
                     return (base, offset);

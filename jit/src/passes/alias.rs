@@ -28,11 +28,19 @@ impl Location {
 
     /// For both as they are at one moment.
     pub fn may_be(self, other: Location, graph: &Graph) -> bool {
-        self.may_ever_be(other, graph) && !(self.place == Place::Element && differ(graph, self.index, other.index))
+        self.may_ever_be(other, graph)
+            && !([self.place, other.place] == [Place::Element; 2] && differ(graph, self.index, other.index))
     }
 
     /// For both in any iterations of the loops that they are in.
     pub fn may_ever_be(self, other: Location, graph: &Graph) -> bool {
+        let reaches = |store: Location, it: Location| {
+            let is_in_heap = graph.as_constant(store.base).is_none();
+            store.place == Place::Data && is_in_heap && it.place == Place::Element && it.kind != Kind::Reference
+        };
+        if reaches(self, other) || reaches(other, self) {
+            return true;
+        }
         // One instruction serves arrays of bytes and of booleans.
         let sort = |kind| if kind == Kind::Boolean { Kind::Byte } else { kind };
         if self.place != other.place || self.place == Place::Element && sort(self.kind) != sort(other.kind) {

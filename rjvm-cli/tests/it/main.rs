@@ -2,6 +2,7 @@
 
 mod cache;
 mod class_tool;
+mod compiler;
 mod inspect;
 mod launcher;
 mod reserved_stack;
