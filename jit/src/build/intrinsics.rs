@@ -200,6 +200,9 @@ impl Builder<'_, '_> {
             },
             (Clone, &[object]) => self.clone_object(object)?,
             (NewArray, &[mirror, length]) => return self.new_array_of(mirror, length),
+            (ArrayCopy, &[source, from, target, to, length]) => {
+                return self.array_copy([source, from, target, to, length]);
+            }
             (Box, &[value]) => self.make_box(method, value)?,
             (GetChar | PutChar, &[array, index, ref value @ ..]) => {
                 self.access_char(array, index, value.first().copied())?
@@ -311,9 +314,44 @@ impl Builder<'_, '_> {
         };
         let length = self.length(object);
         let (copy, zero) = (self.new_array(class, length)?, self.graph.int(0));
-        let function = crate::machine::COPY_ARRAY as usize;
-        self.effect(Op::Leaf { function, pure: false }, Ty::Void, &[object, zero, copy, zero, length]);
+        self.copy_elements(class, [object, zero, copy, zero, length]);
         Ok(copy)
+    }
+
+    /// `System.arraycopy`, where the classes of the arrays show that every element fits.
+    fn array_copy(&mut self, args: [Value; 5]) -> Step<Option<Value>> {
+        let [source, from, target, to, length] = args;
+        let (held, wanted) = (self.facts(source).class, self.facts(target));
+        let fits =
+            |class: &ClassRef| source == target || wanted.exact && held.is_some_and(|it| it.is_subtype_of(class));
+        let class = wanted.class.filter(|class| class.is_array()).filter(fits);
+        let Some(class) = class.filter(|_| self.may_assume(Reason::Intrinsic)) else { return Ok(None) };
+        // All are natural numbers if none of these is negative, and then the subtractions have not wrapped.
+        let mut signs = length;
+        for (array, start) in [(source, from), (target, to)] {
+            let is_null = self.is_null(array);
+            self.guard(!is_null, Reason::Intrinsic)?;
+            let whole = self.length(array);
+            let rest = self.binary(Binary::Sub, whole, start);
+            let spare = self.binary(Binary::Sub, rest, length);
+            signs = [start, rest, spare].into_iter().fold(signs, |signs, it| self.binary(Binary::Or, signs, it));
+        }
+        let zero = self.graph.int(0);
+        let is_outside = Condition::from(self.compare(Compare::Lt, signs, zero));
+        self.guard(!is_outside, Reason::Intrinsic)?;
+        self.copy_elements(class, args);
+        Ok(Some(Value::NONE))
+    }
+
+    fn copy_elements(&mut self, class: ClassRef, [source, from, target, to, length]: [Value; 5]) {
+        let kind = class.component().map_or(Kind::Reference, Class::kind);
+        let [from, to, bytes] = [(from, ELEMENTS_OFFSET), (to, ELEMENTS_OFFSET), (length, 0)].map(|(count, start)| {
+            let count = self.unary(Unary::Convert, Ty::Long, count);
+            let bytes = self.binary_with(Binary::Mul, count, kind.size().into());
+            self.binary_with(Binary::Add, bytes, start as i64)
+        });
+        let function = crate::machine::element_copier(kind == Kind::Reference) as usize;
+        self.effect(Op::Leaf { function, pure: false }, Ty::Void, &[source, from, target, to, bytes]);
     }
 
     fn new_array_of(&mut self, mirror: Value, length: Value) -> Step<Option<Value>> {

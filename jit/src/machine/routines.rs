@@ -136,20 +136,50 @@ pub extern "C" fn remainder(dividend: f64, divisor: f64) -> f64 {
     dividend % divisor
 }
 
-/// `System.arraycopy`, for arguments that are known to be right.
-pub const COPY_ARRAY: Leaf = copy_array;
+/// A leaf that copies between arrays whose elements are known to fit. It takes each array with a byte offset in it,
+/// and then the number of bytes.
+pub fn element_copier(of_references: bool) -> Leaf {
+    if of_references { copy_elements::<true> } else { copy_elements::<false> }
+}
 
-unsafe extern "C" fn copy_array(
+unsafe extern "C" fn copy_elements<const MARKS_CARDS: bool>(
     m: &Mutator,
     source: Slot,
     from: Slot,
     target: Slot,
     to: Slot,
-    length: Slot,
+    bytes: Slot,
 ) -> LeafResult {
-    // SAFETY: a leaf is given current references.
-    let arrays = unsafe { m.object_in(source).zip(m.object_in(target)) };
-    let done =
-        arrays.is_some_and(|(source, target)| m.try_array_copy(source, from as i32, target, to as i32, length as i32));
-    LeafResult { value: 0, done: done.into() }
+    // SAFETY: a leaf is given current references, and compiled code has checked them for null and both ranges.
+    unsafe {
+        let place = |array: Slot, offset: Slot| m.object_in(array).unwrap_unchecked().address().add(offset as usize);
+        let (source, target, bytes) = (place(source, from), place(target, to), bytes as usize);
+        if MARKS_CARDS {
+            heap::mark_cards(m.card_base, target as usize, bytes);
+        }
+        match bytes {
+            0 => {}
+            1 => copy_ends::<u8>(source, target, bytes),
+            2..4 => copy_ends::<u16>(source, target, bytes),
+            4..8 => copy_ends::<u32>(source, target, bytes),
+            8..=16 => copy_ends::<u64>(source, target, bytes),
+            _ => std::ptr::copy(source, target, bytes),
+        }
+    }
+    LeafResult { value: 0, done: 1 }
+}
+
+/// Copies the first and the last `T` of a range, which is all of one that is at most twice as long.
+///
+/// # Safety
+///
+/// Both ranges are valid, and hold at least one `T`.
+#[inline(always)]
+unsafe fn copy_ends<T>(source: *const u8, target: *mut u8, bytes: usize) {
+    let ends = [0, bytes - size_of::<T>()];
+    // SAFETY: by the caller's promise. Both are read first, since the ranges may overlap.
+    unsafe {
+        let values = ends.map(|end| source.add(end).cast::<T>().read_unaligned());
+        ends.into_iter().zip(values).for_each(|(end, value)| target.add(end).cast::<T>().write_unaligned(value));
+    }
 }

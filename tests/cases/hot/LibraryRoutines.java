@@ -94,6 +94,20 @@ public class LibraryRoutines {
             return (long) copy.x + copy.tag + copy.label.hashCode() + (copy instanceof Point3 p ? p.z : 0)
                     + (flags[1] ? 100 : 0) + Thread.State.values()[size % 6].ordinal();
         });
+        repeat("copies", 100_000, size -> {
+            byte[] bytes = "abcdefghijklmnopqrstuvwxyz".getBytes();
+            long[] longs = {1, 2, 3, 4, 5};
+            Object[] objects = new Object[4];
+            System.arraycopy(bytes, size % 3, bytes, size % 5, size % 20);
+            System.arraycopy(longs, size % 2, longs, 1, size % 4);
+            System.arraycopy(new String[] {"a", "b" + size, "c"}, size % 2, objects, 1, size % 3);
+            try {
+                System.arraycopy(bytes, 1, new byte[4], 2, size == 96 && RANDOM.nextInt(300) == 0 ? 3 : 2);
+            } catch (IndexOutOfBoundsException e) {
+                return e.getMessage().hashCode();
+            }
+            return Arrays.hashCode(bytes) + Arrays.hashCode(longs) + Arrays.hashCode(objects);
+        });
         Class<?>[] classes = {int.class, int[].class, Runnable.class, Thread.class, Object.class, Runnable[].class};
         repeat("classes", 100_000, size -> {
             Class<?> a = classes[size % 6], b = classes[size / 6 % 6];
