@@ -14,6 +14,12 @@ pub mod sealed {
 
     pub trait To {
         fn to_java(&self, m: &mut Mutator) -> Result<Typed>;
+
+        /// The value, if it is a primitive, which needs no VM.
+        #[inline(always)]
+        fn as_primitive(&self) -> Option<Typed> {
+            None
+        }
     }
 
     pub trait From: Sized {
@@ -74,6 +80,11 @@ macro_rules! primitives {
             #[inline]
             fn to_java(&self, _: &mut Mutator) -> Result<Typed> {
                 Ok((Kind::$kind, Value::$variant((*self).into())))
+            }
+
+            #[inline(always)]
+            fn as_primitive(&self) -> Option<Typed> {
+                Some((Kind::$kind, Value::$variant((*self).into())))
             }
         }
 

@@ -68,6 +68,10 @@ impl Tool {
                 }),
             }
         }
+        // By default `jshell` runs snippets in a second VM, which it controls as a debugger.
+        if self.name == "jshell" && !own.iter().any(|argument| argument.as_bytes().starts_with(b"--execution")) {
+            own.insert(0, "--execution=local".into());
+        }
         line.into_iter().chain(["-m".into(), self.main.into()]).chain(own).collect()
     }
 }

@@ -14,17 +14,12 @@ use crate::{Activation, ActivationKind, Args, Frame, Intrinsic, Mutator, Result,
 
 /// Marks a [`Native::Builtin`] in a method's `native` slot. No code address has this bit.
 const BUILTIN_TAG: usize = 1 << 63;
-/// Marks a [`Native::Closure`] in the same way.
-const CLOSURE_TAG: usize = 1 << 62;
 
 /// Sets or clears the code behind a native method, as JNI's `RegisterNatives` does.
 pub fn register_native(method: MethodRef, native: Option<Native>) {
     let bits = match native {
         None => std::ptr::null_mut(),
         Some(Native::Builtin(function)) => (function as *mut ()).map_addr(|address| address | BUILTIN_TAG),
-        Some(Native::Closure(closure)) => {
-            std::ptr::from_ref(closure).cast_mut().cast::<()>().map_addr(|address| address | CLOSURE_TAG)
-        }
         Some(Native::Foreign(function)) => function.cast_mut().cast(),
     };
     method.slots.native.store(bits, Release);
@@ -34,10 +29,6 @@ pub fn register_native(method: MethodRef, native: Option<Native>) {
 fn bound_native(method: MethodRef) -> Option<Native> {
     let bits = method.slots.native.load(Acquire);
     if bits.addr() & BUILTIN_TAG == 0 {
-        if bits.addr() & CLOSURE_TAG != 0 {
-            // SAFETY: only `register_native` writes the slot, and it gives this tag only to a `&'static Closure`.
-            return Some(Native::Closure(unsafe { &*bits.map_addr(|address| address & !CLOSURE_TAG).cast() }));
-        }
         return (!bits.is_null()).then_some(Native::Foreign(bits.cast_const().cast()));
     }
     // SAFETY: only `register_native` writes the slot, and it tags only a `Builtin`.
@@ -66,7 +57,7 @@ impl JniFrame {
     /// Where a method has its function.
     pub const FUNCTION_OFFSET: usize = offset_of!(loader::MethodSlots, native);
     /// What is there is a JNI function if it is not null and fits in this many bits.
-    pub const FUNCTION_BITS: u8 = CLOSURE_TAG.trailing_zeros() as u8;
+    pub const FUNCTION_BITS: u8 = BUILTIN_TAG.trailing_zeros() as u8;
     /// The words of a mutator that the function may leave changed.
     pub const SCOPE_OFFSETS: [usize; 3] = {
         let locals = offset_of!(Mutator, stack.locals);
@@ -269,7 +260,6 @@ impl Mutator {
         };
         match native {
             Native::Builtin(function) => function(self, args).map(|value| value.to_slot(self)),
-            Native::Closure(closure) => closure(self, args),
             // SAFETY: the function was bound to this method, and these are its arguments.
             Native::Foreign(function) => unsafe { self.call_jni(method, function, args) },
         }

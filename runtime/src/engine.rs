@@ -196,16 +196,11 @@ pub trait Compiler: Send + Sync {
 /// A native method written in Rust.
 pub type Builtin = fn(&mut Mutator, Args) -> Result<Value>;
 
-/// A native method written in Rust, with data of its own.
-pub type Closure = Box<dyn Fn(&mut Mutator, Args) -> Result<Slot> + Send + Sync>;
-
 /// The code behind a native method.
 #[derive(Clone, Copy)]
 pub enum Native {
     /// A function of the VM.
     Builtin(Builtin),
-    /// A function of a program that embeds the VM.
-    Closure(&'static Closure),
     /// A JNI function.
     Foreign(*const c_void),
 }

@@ -67,6 +67,14 @@ fn closures_keep_their_data_and_call_back() {
 }
 
 #[test]
+fn a_later_closure_replaces_one_that_is_hot() {
+    CALLBACKS.register("half", "(D)F", |value: f64| value as f32 / 2.0).unwrap();
+    assert_eq!(CALLBACKS.call::<f64>("halves", (4_000_000,)).unwrap(), 3e6);
+    CALLBACKS.register("half", "(D)F", |_: f64| 0.25_f32).unwrap();
+    assert_eq!(CALLBACKS.call::<f64>("halves", (400,)).unwrap(), 100.0);
+}
+
+#[test]
 fn failures_become_exceptions() {
     let parse = |text: String| class("java.lang.Integer").call::<i32>("parseInt", (text,));
     CALLBACKS.register("parse", "(Ljava/lang/String;)I", parse).unwrap();

@@ -2,6 +2,17 @@
 public class Callbacks {
     public static native long add(int a, long b);
 
+    public static native float half(double value);
+
+    /** Calls often enough to be compiled. */
+    public static double halves(int times) {
+        double sum = 0;
+        for (int i = 0; i < times; i++) {
+            sum += half(i % 4);
+        }
+        return sum;
+    }
+
     public native String greet(String name);
 
     public static native int parse(String text);

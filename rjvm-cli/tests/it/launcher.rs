@@ -62,6 +62,9 @@ fn a_made_home_leads_back_to_rjvm() {
     let bin = folder.path().join("my home/bin");
     let javac = run(bin.join("javac"), &folder, &["-J-Xmx128m", "Main.java"]);
     assert_eq!(javac.status, Some(0), "{}", javac.stderr);
+    std::fs::write(folder.path().join("script"), "System.out.print(6 * 7)\n/exit\n").unwrap();
+    let jshell = run(bin.join("jshell"), &folder, &["-J-Djava.util.prefs.userRoot=.", "script"]);
+    assert_eq!(jshell.stdout, "42", "{}", jshell.stderr);
     let java = run(bin.join("java"), &folder, &["Main"]);
     assert!(java.stdout.contains("\nrjvm"), "{}{}", java.stdout, java.stderr);
 }
