@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use heap::Owner;
 use parking_lot::Mutex;
 
 use crate::boot::BootPath;
@@ -63,7 +64,7 @@ pub struct MethodArea {
     pub(crate) rules: OnceLock<Rules>,
     pub(crate) loaded: AtomicU64,
     unloaded: AtomicU64,
-    symbols: SymbolTable,
+    pub(crate) symbols: SymbolTable,
     boot: AtomicLow<LoaderData>,
     primitives: [AtomicLow<Class>; Kind::ALL.len()],
     loaders: Mutex<Vec<LoaderRef>>,
@@ -127,13 +128,13 @@ impl MethodArea {
         })
     }
 
-    /// The symbol for some modified UTF-8.
+    /// The symbol for some modified UTF-8, which is then kept for good: see [`LoaderData::intern`].
     #[inline]
     pub fn intern(&self, bytes: &[u8]) -> Symbol {
-        self.symbols.intern(bytes)
+        self.symbols.intern(bytes, Owner::NONE, Owner::NONE)
     }
 
-    /// The symbol for some modified UTF-8, if it has been interned.
+    /// The symbol for some modified UTF-8, if it has been interned. It may go with the next unloading.
     pub fn existing_symbol(&self, bytes: &[u8]) -> Option<Symbol> {
         self.symbols.lookup(bytes)
     }
@@ -207,6 +208,8 @@ impl MethodArea {
             self.constraints.lock().purge();
             self.modules.purge();
         }
+        // SAFETY: each owner is a loader that was alive until now, and the caller gives up what the dead ones hold.
+        unsafe { self.symbols.purge(|owner| LoaderData::from_address(owner.0).is_dead()) };
         for loader in dead {
             // SAFETY: the caller gives the loader up, and the area's own tables no longer name it.
             unsafe { loader.destroy() };

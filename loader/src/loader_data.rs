@@ -96,6 +96,11 @@ impl LoaderData {
         self.area
     }
 
+    /// The symbol for some modified UTF-8, which lasts at least as long as this loader.
+    pub fn intern(&self, bytes: &[u8]) -> Symbol {
+        self.area.symbols.intern(bytes, self.owner(), self.defining.map_or(self, |it| it.get()).owner())
+    }
+
     /// The class or interface of this name that the loader has defined or initiated.
     #[inline]
     pub fn find(&self, name: Symbol) -> Option<ClassRef> {

@@ -132,7 +132,7 @@ impl ConstantPool {
     fn intern(&self, index: u16) -> Symbol {
         match self.constant(index) {
             Constant::Utf8(text) => {
-                let symbol = self.holder.get().area().intern(text);
+                let symbol = self.holder.get().intern(text);
                 self.cell(index).store(symbol.address() << 1 | SYMBOL, Release);
                 symbol
             }

@@ -1,18 +1,23 @@
-//! Interned names and descriptors. Symbols are shared by all loaders and never freed.
+//! Interned names and descriptors. Symbols are shared by all loaders.
+//!
+//! A symbol that only one loader has interned is freed with that loader, so a program can generate classes with new
+//! names without end. Any other symbol is kept for good.
 
 use std::alloc::Layout;
+use std::borrow::Borrow;
 use std::fmt;
-use std::hash::BuildHasher;
+use std::hash::{Hash, Hasher};
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU32, Ordering::*};
 
 use classfile::mutf8;
-use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet, HashSetExt};
+use heap::Owner;
 use parking_lot::Mutex;
 
-use crate::memory::{Arena, AtomicLow, Key, LowSlice, Space};
+use crate::memory::{Arena, Key, Space};
 
-const FIRST_CAPACITY: usize = 1 << 13;
+const FIRST_CAPACITY: usize = 7000;
 
 /// Interned modified UTF-8. Two symbols of one method area are equal if their text is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -22,7 +27,8 @@ pub struct Symbol(NonZeroU32);
 /// What precedes a symbol's text.
 #[repr(C)]
 struct Header {
-    hash: u32,
+    /// The only loader that has interned it. It changes under the table's lock.
+    owner: AtomicU32,
     len: u32,
 }
 
@@ -31,7 +37,7 @@ impl Symbol {
     #[inline(always)]
     pub fn as_bytes(self) -> &'static [u8] {
         let text = self.address() as usize + size_of::<Header>();
-        // SAFETY: `SymbolTable::add` wrote that many bytes after the header.
+        // SAFETY: `SymbolTable::intern` wrote that many bytes after the header.
         unsafe { std::slice::from_raw_parts(text as *const u8, self.header().len as usize) }
     }
 
@@ -60,9 +66,13 @@ impl Symbol {
         NonZeroU32::new(address).map(Symbol)
     }
 
+    fn owner(self) -> Owner {
+        Owner(self.header().owner.load(Relaxed))
+    }
+
     #[inline(always)]
     fn header(self) -> &'static Header {
-        // SAFETY: a symbol is the address of a header that is never freed.
+        // SAFETY: a symbol is the address of a header in an arena that is never freed.
         unsafe { &*(self.address() as usize as *const Header) }
     }
 }
@@ -129,91 +139,80 @@ impl LazySymbol {
     }
 }
 
-/// An open-addressed set of symbols, read without a lock.
+/// A symbol as a member of the table, where it is found by its text.
+#[derive(PartialEq, Eq)]
+struct ByText(Symbol);
+
+impl Hash for ByText {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.as_bytes().hash(state);
+    }
+}
+
+impl Borrow<[u8]> for ByText {
+    fn borrow(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+}
+
 pub(crate) struct SymbolTable {
-    slots: AtomicLow<LowSlice<LazySymbol>>,
-    hasher: RandomState,
-    /// The number of symbols. Writers hold this lock.
-    len: Mutex<usize>,
+    state: Mutex<State>,
     arena: Arena,
+}
+
+struct State {
+    symbols: HashSet<ByText>,
+    /// The addresses of freed symbols, by their [room](room_for).
+    free: HashMap<usize, Vec<u32>>,
+}
+
+/// The bytes that a symbol takes. Long ones are rounded up further, so that freed ones come in few sizes.
+fn room_for(len: usize) -> usize {
+    let size = size_of::<Header>() + len;
+    size.next_multiple_of((size.next_power_of_two() / 16).max(align_of::<Header>()))
 }
 
 impl SymbolTable {
     pub fn new(space: &'static Space) -> SymbolTable {
-        let (slots, hasher, len) = Default::default();
-        let table = SymbolTable { slots, hasher, len, arena: Arena::new(space) };
-        table.grow();
-        table
+        let state = State { symbols: HashSet::with_capacity(FIRST_CAPACITY), free: HashMap::default() };
+        SymbolTable { state: Mutex::new(state), arena: Arena::new(space) }
     }
 
     pub fn lookup(&self, text: &[u8]) -> Option<Symbol> {
-        self.find(text, self.hash(text)).ok()
+        self.state.lock().symbols.get(text).map(|found| found.0)
     }
 
-    pub fn intern(&self, text: &[u8]) -> Symbol {
-        let hash = self.hash(text);
-        self.find(text, hash).unwrap_or_else(|_| self.add(text, hash))
-    }
-
-    #[inline]
-    fn hash(&self, text: &[u8]) -> u32 {
-        self.hasher.hash_one(text) as u32
-    }
-
-    #[inline]
-    fn slots(&self) -> &'static [LazySymbol] {
-        self.slots.get().map_or(&[], |slots| slots.get())
-    }
-
-    /// The symbol, or else the free slot where it belongs.
-    #[inline]
-    fn find(&self, text: &[u8], hash: u32) -> Result<Symbol, &'static LazySymbol> {
-        probe(self.slots(), hash, |symbol| symbol.header().hash == hash && symbol.as_bytes() == text)
-    }
-
-    fn add(&self, text: &[u8], hash: u32) -> Symbol {
-        let mut len = self.len.lock();
-        if 2 * *len >= self.slots().len() {
-            self.grow();
-        }
-        self.find(text, hash).unwrap_or_else(|slot| {
-            let layout = Layout::from_size_align(size_of::<Header>() + text.len(), align_of::<Header>());
-            let header = self.arena.alloc(layout.expect("the text is in memory")).cast::<Header>();
-            // SAFETY: the memory is fresh, with room for the header and the text.
-            unsafe {
-                header.write(Header { hash, len: text.len() as u32 });
-                header.add(1).cast::<u8>().as_ptr().copy_from_nonoverlapping(text.as_ptr(), text.len());
+    /// The symbol lasts as long as `owner` at least. `outliving` is an owner that is sure to last as long as that one.
+    pub fn intern(&self, text: &[u8], owner: Owner, outliving: Owner) -> Symbol {
+        let mut state = self.state.lock();
+        if let Some(&ByText(symbol)) = state.symbols.get(text) {
+            if ![owner, outliving, Owner::NONE].contains(&symbol.owner()) {
+                symbol.header().owner.store(Owner::NONE.0, Relaxed);
             }
-            *len += 1;
-            let symbol = Symbol(NonZeroU32::new(header.as_ptr() as u32).expect("arenas lie below 2 GB"));
-            slot.0.store(symbol.address(), Release);
-            symbol
-        })
-    }
-
-    #[cold]
-    fn grow(&self) {
-        let old = self.slots();
-        // SAFETY: a zero slot is an empty one.
-        let new = unsafe { self.arena.zeroed((4 * old.len()).max(FIRST_CAPACITY)) };
-        for symbol in old.iter().filter_map(LazySymbol::get) {
-            if let Err(slot) = probe(new, symbol.header().hash, |_| false) {
-                slot.0.store(symbol.address(), Relaxed);
-            }
+            return symbol;
         }
-        self.slots.set(self.arena.put(LowSlice::new(new)));
+        let room = room_for(text.len());
+        let address = state.free.get_mut(&room).and_then(Vec::pop).unwrap_or_else(|| {
+            let layout = Layout::from_size_align(room, align_of::<Header>()).expect("the text is in memory");
+            self.arena.alloc(layout).as_ptr() as u32
+        });
+        let header = address as usize as *mut Header;
+        // SAFETY: nothing else uses the memory, which has room for the header and the text.
+        unsafe {
+            header.write(Header { owner: owner.0.into(), len: text.len() as u32 });
+            header.add(1).cast::<u8>().copy_from_nonoverlapping(text.as_ptr(), text.len());
+        }
+        let symbol = Symbol(NonZeroU32::new(address).expect("no arena lies at address zero"));
+        state.symbols.insert(ByText(symbol));
+        symbol
     }
-}
 
-#[inline(always)]
-fn probe(slots: &[LazySymbol], hash: u32, matches: impl Fn(Symbol) -> bool) -> Result<Symbol, &LazySymbol> {
-    let mut index = hash as usize;
-    loop {
-        let slot = &slots[index & (slots.len() - 1)];
-        match slot.get() {
-            None => return Err(slot),
-            Some(symbol) if matches(symbol) => return Ok(symbol),
-            Some(_) => index += 1,
+    /// # Safety
+    /// Nothing uses a symbol again that only dead owners have interned.
+    pub unsafe fn purge(&self, is_dead: impl Fn(Owner) -> bool) {
+        let State { symbols, free } = &mut *self.state.lock();
+        for ByText(symbol) in symbols.extract_if(|it| it.0.owner() != Owner::NONE && is_dead(it.0.owner())) {
+            free.entry(room_for(symbol.as_bytes().len())).or_default().push(symbol.address());
         }
     }
 }
@@ -222,10 +221,15 @@ fn probe(slots: &[LazySymbol], hash: u32, matches: impl Fn(Symbol) -> bool) -> R
 mod tests {
     use super::*;
 
+    fn table() -> SymbolTable {
+        SymbolTable::new(Box::leak(Box::new(Space::new(None).unwrap())))
+    }
+
     #[test]
     fn racing_threads_agree_while_the_table_grows() {
-        let table = SymbolTable::new(Box::leak(Box::new(Space::new(None).unwrap())));
-        let intern_all = || (0..40_000).map(|n| table.intern(format!("name{n}").as_bytes())).collect::<Vec<_>>();
+        let table = table();
+        let intern = |n| table.intern(format!("name{n}").as_bytes(), Owner::NONE, Owner::NONE);
+        let intern_all = || (0..40_000).map(intern).collect::<Vec<_>>();
         let (first, second) = std::thread::scope(|scope| {
             let other = scope.spawn(intern_all);
             (intern_all(), other.join().unwrap())
@@ -234,5 +238,17 @@ mod tests {
         assert_eq!(first[39_999], "name39999");
         assert_eq!(table.lookup(b"name7"), Some(first[7]));
         assert_eq!(table.lookup(b"other"), None);
+    }
+
+    #[test]
+    fn a_symbol_goes_with_its_only_owner() {
+        let (table, [plugin, other, hidden]) = (table(), [1, 2, 3].map(Owner));
+        let [own, shared] = [b"mine", b"ours"].map(|text| table.intern(text, plugin, plugin));
+        table.intern(b"mine", hidden, plugin);
+        table.intern(b"ours", other, other);
+        // SAFETY: only the address of `own` is used from here on.
+        unsafe { table.purge(|owner| owner != other) };
+        assert_eq!((table.lookup(b"mine"), table.lookup(b"ours")), (None, Some(shared)));
+        assert_eq!(table.intern(b"next", other, other).address(), own.address());
     }
 }

@@ -159,7 +159,7 @@ fn call<R: Resolver>(
             let nestmates = method.is_private() && resolver.nestmates(class, method.class())?;
             resolver.check(area.check_method_access(class, named, method, nestmates))?;
             let resolved = if method.is_signature_polymorphic() {
-                resolver.polymorphic(class, method, area.intern(member.descriptor))?
+                resolver.polymorphic(class, method, class.holder().intern(member.descriptor))?
             } else {
                 Resolved::Method(method)
             };
@@ -427,7 +427,7 @@ pub mod peek {
             [b'[', b'L', element @ .., b';'] => loaded(from, element)?.array_class(),
             [b'[', b'[', ..] => loaded(from, &name[1..])?.array_class(),
             &[b'[', letter] => vm().area.primitive(crate::class::primitive_kind(letter)?).array_class(),
-            _ => from.loader().find(vm().area.intern(name)),
+            _ => from.loader().find(from.loader().intern(name)),
         }
     }
 

@@ -28,7 +28,7 @@ impl Hierarchy for Surroundings<'_> {
 
     /// A failure leaves its exception pending.
     fn load(&mut self, name: &[u8]) -> core::result::Result<ClassId, Missing> {
-        let loaded = self.mutator.load_class(self.class.loader(), vm().area.intern(name));
+        let loaded = self.mutator.load_class(self.class.loader(), self.class.loader().intern(name));
         loaded.map(id).map_err(|Throw| Missing(name.to_vec()))
     }
 

@@ -84,6 +84,12 @@ impl MethodArea {
         self.boot_path.locations.read().get(&package).copied()
     }
 
+    /// Whether the boot loader has a place to look for a class of this internal name.
+    pub fn may_find_boot_class(&self, name: &[u8]) -> bool {
+        let package = self.existing_symbol(package_name(name)).and_then(|it| self.boot_loader().find_package(it));
+        package.is_some() || !self.is_java_base_defined() || !self.boot_path.appended.read().is_empty()
+    }
+
     /// Finds the file of a class that the boot loader may define. Until `java.base` is defined, that is the only
     /// module searched.
     pub fn find_boot_class(&self, name: Symbol) -> Option<BootSource> {

@@ -52,7 +52,14 @@ impl MethodArea {
             component: Some(component),
             interfaces: holder.arena.copy(&interfaces),
             vtable: super::vtable::inherited_table(Some(object)),
-            ..Blueprint::new(self.intern(&name), flags, shape, component.loader(), holder, component.runtime_package())
+            ..Blueprint::new(
+                holder.intern(&name),
+                flags,
+                shape,
+                component.loader(),
+                holder,
+                component.runtime_package(),
+            )
         }
         .build();
         component.array_class.set(array);

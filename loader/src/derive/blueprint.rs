@@ -86,7 +86,7 @@ impl Blueprint {
             name: self.name.as_bytes(),
         };
         let name = if self.traits.contains(Traits::HIDDEN) {
-            area.intern(&[self.name.as_bytes(), format!("+{:#018x}", this.address()).as_bytes()].concat())
+            self.holder.intern(&[self.name.as_bytes(), format!("+{:#018x}", this.address()).as_bytes()].concat())
         } else {
             self.name
         };

@@ -39,7 +39,7 @@ impl MethodArea {
     ) -> Result<ClassRef, LinkError> {
         let loader = parsed.loader;
         let package =
-            loader.package_or_add(self.intern(crate::boot::package_name(parsed.name.as_bytes())), parsed.module);
+            loader.package_or_add(loader.intern(crate::boot::package_name(parsed.name.as_bytes())), parsed.module);
         let mut traits = parsed.traits(superclass);
         supertypes::check(&parsed, package, traits, superclass, interfaces)?;
 

@@ -118,13 +118,13 @@ impl MethodArea {
         if !matches!(source, Source::Boot(_)) && !self.space.has_room_for(contents.size()) {
             fail!(OutOfMemory, "Metaspace");
         }
-        let own = self.intern(file.name()?);
+        let own = loader.intern(file.name()?);
         let name = match options.name {
             Some(name) if name == own || options.hidden.is_some() => name,
             Some(name) => fail!(NoClassDefFound, "{name} (wrong name: {own})"),
             None => own,
         };
-        let super_name = file.super_name()?.map(|name| self.intern(name));
+        let super_name = file.super_name()?.map(|name| loader.intern(name));
         if super_name.is_none() && !(loader.is_boot() && name == "java/lang/Object") {
             fail!(ClassFormat, "Invalid superclass index 0 in class file {name}");
         }
@@ -132,7 +132,7 @@ impl MethodArea {
             let package = classfile::mutf8::to_str_lossy(crate::boot::package_name(name.as_bytes())).replace('/', ".");
             fail!(Security, "Prohibited package name: {package}");
         }
-        let interface_names = file.interfaces().map(|index| Ok(self.intern(file.pool().class_name(index)?)));
+        let interface_names = file.interfaces().map(|index| Ok(loader.intern(file.pool().class_name(index)?)));
         let interface_names = interface_names.collect::<Result<_, LinkError>>()?;
         Ok(Parsed { contents, loader, module, options, name, super_name, interface_names })
     }

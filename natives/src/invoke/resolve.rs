@@ -29,11 +29,12 @@ pub(super) fn resolve(m: &mut Mutator, args: Args) -> Result<Value> {
     let (Some(kind), Some(class), Some(name), Some(member_type)) = parts else {
         return Err(m.throw_new("java/lang/IllegalArgumentException", "nothing to resolve"));
     };
+    let named = m.get(class).as_class();
     let request = MemberRequest {
         kind,
-        named: m.get(class).as_class(),
-        name: vm().area.intern(&m.get(name).to_modified_utf8()),
-        descriptor: descriptor_of(m, member_type)?,
+        named,
+        name: named.holder().intern(&m.get(name).to_modified_utf8()),
+        descriptor: named.holder().intern(&descriptor_of(m, member_type)?),
         caller: args.object(1).map(|caller| m.get(caller).as_class()),
         is_unconditional: args.int(2) != -1 && args.int(2) & UNCONDITIONAL != 0,
     };
@@ -57,7 +58,7 @@ pub(super) fn resolve(m: &mut Mutator, args: Args) -> Result<Value> {
 }
 
 /// The descriptor of a `MemberName`'s type, which is a `MethodType`, a `Class` or already a `String`.
-fn descriptor_of(m: &mut Mutator, member_type: Handle) -> Result<Symbol> {
+fn descriptor_of(m: &mut Mutator, member_type: Handle) -> Result<Vec<u8>> {
     let (known, mut text) = (&vm().known, Vec::with_capacity(128));
     let append = |mirror: runtime::Ref<'_>, text: &mut Vec<u8>| text.extend(mirror.as_class().descriptor());
     match m.get(member_type).class() {
@@ -73,5 +74,5 @@ fn descriptor_of(m: &mut Mutator, member_type: Handle) -> Result<Symbol> {
             append(m.get(result), &mut text);
         }
     }
-    Ok(vm().area.intern(&text))
+    Ok(text)
 }

@@ -29,7 +29,7 @@ pub(super) extern "C" fn find(env: Env, name: Text) -> Object {
         // HotSpot takes a descriptor too, and libraries have come to rely on it.
         let name = name.strip_prefix(b"L").and_then(|name| name.strip_suffix(b";")).unwrap_or(name);
         let loader = calling_loader(m)?;
-        let class = m.load_class(loader, vm().area.intern(name))?;
+        let class = m.load_class(loader, loader.intern(name))?;
         m.initialize(class)?;
         m.mirror(class).map(Object::from)
     })

@@ -65,7 +65,7 @@ pub(super) fn define_for_lookup(m: &mut Mutator, args: Args) -> Result<Value> {
 
 /// The JDK's own classes are not checked, whichever loader reads them from the image.
 fn options(m: &Mutator, loader: LoaderRef, name: Option<Handle>, bytes: &[u8]) -> DefineOptions {
-    let name = name.map(|name| m.class_name_of(name));
+    let name = name.map(|name| m.class_name_of(loader, name));
     let is_of_jdk = loader.is_boot() || name.is_some_and(|name| vm().area.is_jdk_class(loader, name, bytes));
     DefineOptions { name, trusted: is_of_jdk && vm().options.verify != Verify::All, ..DefineOptions::default() }
 }
@@ -96,7 +96,7 @@ pub(super) fn for_name(m: &mut Mutator, args: Args) -> Result<Value> {
     }
     let name = m.get(dotted).to_internal_name();
     let loader = m.loader_of(args.object(2));
-    let class = if is_class_name(&name) { m.find_class(loader, vm().area.intern(&name))? } else { None };
+    let class = if is_class_name(&name) { m.find_class(loader, loader.intern(&name))? } else { None };
     let class = class.ok_or_else(|| m.throw_new(NOT_FOUND, classfile::mutf8::to_str_lossy(&name)))?;
     let mirror = m.mirror(class)?;
     if args.boolean(1) {
@@ -119,7 +119,9 @@ fn is_class_name(name: &[u8]) -> bool {
 pub(super) fn find_bootstrap(m: &mut Mutator, args: Args) -> Result<Value> {
     let area = vm().area;
     let name = args.object(0).map(|name| m.get(name).to_internal_name());
-    let Some(name) = name.filter(|name| is_class_name(name)) else { return Ok(Value::NULL) };
+    let Some(name) = name.filter(|name| is_class_name(name) && area.may_find_boot_class(name)) else {
+        return Ok(Value::NULL);
+    };
     let class = m.find_class(area.boot_loader(), area.intern(&name))?;
     class.map(|class| m.mirror(class)).transpose().map(Value::from)
 }

@@ -9,15 +9,15 @@ const ILLEGAL_ARGUMENT: &str = "java/lang/IllegalArgumentException";
 
 /// `Module.defineModule0(module, isOpen, version, location, packageNames)`.
 pub(super) fn define(m: &mut Mutator, args: Args) -> Result<Value> {
-    let area = vm().area;
     let object = required(m, args, 0)?;
+    let loader = m.loader_of_module(object)?;
     let name = known_field!(m, "java/lang/Module", "name").map(|offset| m.field(object, offset))?;
     let name = name.ok_or_else(|| m.throw_new(ILLEGAL_ARGUMENT, "Module name cannot be null"))?;
-    let symbol = |text: Handle| area.intern(&m.get(text).to_modified_utf8());
+    let symbol = |text: Handle| loader.intern(&m.get(text).to_modified_utf8());
     let (name, version, location) = (symbol(name), args.object(2).map(symbol), args.object(3).map(symbol));
     let package = |names: Ref<'_>, index| {
         let name = names.element(index).filter(|name| name.class() == vm().known.string)?;
-        Some(area.intern(&name.to_internal_name()))
+        Some(loader.intern(&name.to_internal_name()))
     };
     let packages = match args.object(4).map(|names| m.get(names)) {
         Some(names) => (0..names.length()).map(|index| package(names, index)).collect(),
@@ -63,8 +63,9 @@ pub(super) fn export_to_unnamed(m: &mut Mutator, args: Args) -> Result<Value> {
 }
 
 fn export(m: &mut Mutator, args: Args, to: ExportTarget) -> Result<Value> {
-    let package = required(m, args, 1).map(|name| m.class_name_of(name))?;
-    module_at(m, args, 0)?.add_exports(package, to).map(Value::from).map_err(|error| m.throw_link(error))
+    let from = module_at(m, args, 0)?;
+    let package = required(m, args, 1).map(|name| m.class_name_of(from.loader(), name))?;
+    from.add_exports(package, to).map(Value::from).map_err(|error| m.throw_link(error))
 }
 
 /// `BootLoader.getSystemPackageNames()`: the internal names of the packages that have a loaded class.

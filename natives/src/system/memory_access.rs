@@ -89,8 +89,8 @@ fn offset_by_name(m: &mut Mutator, args: Args) -> Result<Value> {
 
 fn define_class(m: &mut Mutator, args: Args) -> Result<Value> {
     let bytes = crate::loading::array_part(m, args, 2)?;
-    let name = args.object(1).map(|name| m.class_name_of(name));
     let loader = m.loader_of(args.object(5));
+    let name = args.object(1).map(|name| m.class_name_of(loader, name));
     let definition = Definition { protection_domain: args.object(6), ..Definition::default() };
     let class = m.define_class(loader, &bytes, DefineOptions { name, ..DefineOptions::default() }, definition)?;
     m.mirror(class).map(Value::from)

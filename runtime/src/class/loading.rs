@@ -129,7 +129,7 @@ impl Mutator {
         let Some((element, dimensions)) = split_array_name(name.as_bytes()) else { return Ok(None) };
         let element = match primitive_kind(element.letter()) {
             Some(kind) => Some(vm().area.primitive(kind)),
-            None => self.find_class(loader, vm().area.intern(element.class_name().unwrap_or_default()))?,
+            None => self.find_class(loader, loader.intern(element.class_name().unwrap_or_default()))?,
         };
         element.map(|element| (0..dimensions).try_fold(element, |class, _| self.array_class(class))).transpose()
     }
@@ -149,7 +149,7 @@ impl Mutator {
             [b'L', name @ .., b';'] => name,
             name => name,
         };
-        self.load_class(loader, vm().area.intern(name))
+        self.load_class(loader, loader.intern(name))
     }
 
     fn find_boot_class(&mut self, name: Symbol) -> Result<Option<ClassRef>> {
@@ -302,9 +302,9 @@ impl Mutator {
         loader
     }
 
-    /// The internal name for a `String` that holds a class's binary name.
-    pub fn class_name_of(&self, name: Handle) -> Symbol {
-        vm().area.intern(&self.get(name).to_internal_name())
+    /// The internal name for a `String` that holds the name of a class or package of `loader`.
+    pub fn class_name_of(&self, loader: LoaderRef, name: Handle) -> Symbol {
+        loader.intern(&self.get(name).to_internal_name())
     }
 }
 

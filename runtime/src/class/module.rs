@@ -47,7 +47,8 @@ impl Mutator {
         }
     }
 
-    fn loader_of_module(&mut self, module: Handle) -> Result<LoaderRef> {
+    /// The loader of a `java.lang.Module`.
+    pub fn loader_of_module(&mut self, module: Handle) -> Result<LoaderRef> {
         let offset = known_field!(self, MODULE, "loader")?;
         let loader = self.field(module, offset);
         Ok(self.loader_of(loader))

@@ -32,7 +32,7 @@ impl Mutator {
     ) -> Result<(SmallVec<[ClassRef; 8]>, ClassRef)> {
         let descriptor = MethodDescriptor::parse(descriptor).map_err(|error| self.throw_link(error.into()))?;
         let mut load = |field_type: Option<FieldType<'_>>| match field_type.and_then(FieldType::class_name) {
-            Some(name) => self.load_class(loader, vm().area.intern(name)),
+            Some(name) => self.load_class(loader, loader.intern(name)),
             None => {
                 Ok(vm().area.primitive(field_type.and_then(|it| Kind::from_letter(it.letter())).unwrap_or(Kind::Void)))
             }

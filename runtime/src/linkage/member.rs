@@ -44,7 +44,7 @@ impl MemberRequest {
     ) -> Result<Self> {
         let loader::MemberRef { class_index, name, descriptor, is_interface } = from.pool().member(reference.0);
         let named = m.resolve_class(from, class_index)?;
-        let (name, descriptor) = (vm().area.intern(name), vm().area.intern(descriptor));
+        let (name, descriptor) = (from.holder().intern(name), from.holder().intern(descriptor));
         let request = MemberRequest { kind, named, name, descriptor, caller: Some(from), is_unconditional: false };
         if !request.is_field() && named.is_interface() != is_interface {
             let (found, expected) = if is_interface { ("class", "interface") } else { ("interface", "class") };
