@@ -19,11 +19,11 @@ fn own_entry(class: ClassRef) -> Option<InnerClass> {
     inner_classes(class).find(|entry| names(class, entry.inner, class))
 }
 
-/// Checks that `outer` lists `inner` as a member.
+/// Checks that `outer` lists `inner` as a member. No class can name a hidden one.
 fn check_member(m: &mut Mutator, outer: ClassRef, inner: ClassRef) -> Result<()> {
     let lists =
         |entry: InnerClass| names(outer, entry.inner, inner) && entry.outer.is_some_and(|it| names(outer, it, outer));
-    if inner.is_hidden() || inner_classes(outer).any(lists) {
+    if !inner.is_hidden() && inner_classes(outer).any(lists) {
         return Ok(());
     }
     let message = format_args!("{outer} and {inner} disagree on InnerClasses attribute");
