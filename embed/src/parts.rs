@@ -40,11 +40,11 @@ pub fn defaults() -> Options {
 /// The nearest to `-Xmixed` that this build has.
 pub const MIXED: Mode = if cfg!(feature = "jit") { Mode::Mixed } else { Mode::Interpreted };
 
-/// The compiler and the entry point of methods that it has not compiled.
+/// The compiler and the entry point of methods that it has not compiled. Only the interpreter can trace.
 fn compiler(options: &Options) -> Option<(Box<dyn Compiler>, usize)> {
     match options.mode {
         #[cfg(feature = "jit")]
-        Mode::Mixed | Mode::Compiled => Some(jit::new(options)),
+        Mode::Mixed | Mode::Compiled if options.trace.is_empty() => Some(jit::new(options)),
         _ => None,
     }
 }

@@ -12,7 +12,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for method in class.methods() {
         let Some(code) = method.code(pool)? else { continue };
         let source = Source {
-            code: &code,
+            code,
             pool,
             descriptor: method.descriptor(pool)?,
             is_static: method.flags.contains(MethodFlags::STATIC),

@@ -10,14 +10,17 @@ use runtime::{Intrinsic, Leaf, Mutator, Result, vm};
 
 use crate::frame::Pc;
 use crate::isa::{Instruction, Op, Opcode, Reg};
-use crate::translate::{Position, Registers, Source, Style, TranslateError, Translation, translate};
+use crate::translate::{
+    Inlined, Knowledge, Position, Registers, Source, Style, TranslateError, Translation, translate_with,
+};
 
 /// How many registers past its last a call may write, since it copies arguments four at a time.
 const OVERRUN: usize = 4;
 /// The calls between two reports of a method that the compiler wanted before its first call, and did not compile.
 const CALLS_BETWEEN_REPORTS: u32 = 2000;
 
-/// The head of a method's code. After it come the instructions, the sites, the entries and the locals' registers.
+/// The head of a method's code. After it come the instructions, the inlined parts, the sites, the entries and the
+/// locals' registers.
 ///
 /// A method with no bytecode has one too, with no instructions, so that all calls look alike.
 #[repr(C)]
@@ -25,6 +28,10 @@ pub(crate) struct Code {
     method: u32,
     /// The address of the method's [`Style::Resumable`] code, once there is some.
     resumable: AtomicU32,
+    /// The address of the code that this has replaced, or zero.
+    previous: u32,
+    /// A bit for each virtual call that has met a second class of receiver. Calls may share one.
+    missed: AtomicU32,
     bytecode: &'static [u8],
     pub leaf: Option<Leaf>,
     /// The head of the list of reference maps.
@@ -34,6 +41,7 @@ pub(crate) struct Code {
     /// The offset at which the prologue ends.
     body: u32,
     length: u32,
+    inlined_count: u32,
     site_count: u32,
     entry_count: u32,
     local_count: u32,
@@ -56,6 +64,18 @@ pub(crate) fn put<T>(holder: LoaderRef, value: T) -> u32 {
     // SAFETY: the memory is fresh, and fits a `T`.
     unsafe { place.write(value) };
     place.as_ptr() as usize as u32
+}
+
+/// What the translator needs of a method.
+pub(crate) fn source(method: MethodRef, code: classfile::Code<'static>) -> Source<'static> {
+    Source {
+        code,
+        pool: method.class().pool().file().pool(),
+        descriptor: method.descriptor_bytes(),
+        is_static: method.is_static(),
+        is_synchronized: method.is_synchronized(),
+        has_leaf: false,
+    }
 }
 
 impl Code {
@@ -90,10 +110,10 @@ impl Code {
     pub fn prepare(method: MethodRef, style: Style, stored: &[u8]) -> bool {
         let restore = || {
             let translation = Translation::decode(stored, style, Intrinsic::leaf_of(method).is_some())?;
-            Some(Code::install(method, method.code()?.bytes, Intrinsic::shortcut_of(method), &translation))
+            Some(Code::install(method, method.code()?.bytes, &translation, 0))
         };
         Code::existing(method).is_none()
-            && (restore().or_else(|| Code::translate(method, style).ok()))
+            && (restore().or_else(|| Code::translate(method, style, &crate::slow::Cold, 0).ok()))
                 .is_some_and(|code| std::ptr::eq(Code::publish(method, code), code))
     }
 
@@ -126,36 +146,60 @@ impl Code {
         Some(self.resumable.load(Acquire)).filter(|&address| address != 0).map(|address| unsafe { Code::at(address) })
     }
 
+    /// The method's newest code. If that is this, it is translated again first.
+    pub fn replace(&'static self, knowledge: &dyn Knowledge) -> Option<&'static Code> {
+        let method = self.method();
+        if Code::existing(method)?.address() == self.address() {
+            let code = Code::translate(method, self.style, knowledge, self.address()).ok()?;
+            let [old, new] = [self, code].map(|code| std::ptr::from_ref(code).cast_mut().cast());
+            let _ = method.slots.interpreted.compare_exchange(old, new, AcqRel, Acquire);
+        }
+        Code::existing(method)
+    }
+
+    /// This code, and then each that it has replaced.
+    pub fn generations(&'static self) -> impl Iterator<Item = &'static Code> {
+        // SAFETY: the address is that of code for the same method.
+        std::iter::successors(Some(self), |code| (code.previous != 0).then(|| unsafe { Code::at(code.previous) }))
+    }
+
     fn build(m: &mut Mutator, method: MethodRef, style: Style) -> Result<&'static Code> {
-        Code::translate(method, style)
+        Code::translate(method, style, &crate::slow::Cold, 0)
             .map_err(|error| m.throw_new("java/lang/VerifyError", format_args!("'{method}' cannot run: {error}")))
     }
 
-    fn translate(method: MethodRef, style: Style) -> core::result::Result<&'static Code, TranslateError> {
-        let leaf = Intrinsic::shortcut_of(method);
+    fn translate(
+        method: MethodRef,
+        mut style: Style,
+        knowledge: &dyn Knowledge,
+        previous: u32,
+    ) -> std::result::Result<&'static Code, TranslateError> {
         let Some(body) = method.code() else {
             let stub = Translation::empty(method.argument_kinds().len() as u16, style);
-            return Ok(Code::install(method, &[], leaf, &stub));
+            return Ok(Code::install(method, &[], &stub, previous));
         };
-        let source = Source {
-            code: &body,
-            pool: method.class().pool().file().pool(),
-            descriptor: method.descriptor_bytes(),
-            is_static: method.is_static(),
-            is_synchronized: method.is_synchronized(),
-            // The compiler needs a profile of the methods that it inlines.
-            has_leaf: if style == Style::Fast { leaf } else { Intrinsic::leaf_of(method) }.is_some(),
-        };
-        let translation = translate(source, style)?;
-        if Code::existing(method).is_none() {
-            vm().note_method(method, || translation.encode(Intrinsic::leaf_of(method).is_some()));
+        if style == Style::Fast && crate::trace::is_wanted(method) {
+            style = Style::Tracing;
+            crate::trace::prepare(method, &body);
         }
-        Ok(Code::install(method, body.bytes, leaf, &translation))
+        let leaf = match style {
+            Style::Fast => Intrinsic::shortcut_of(method),
+            // The compiler needs a profile of the methods that it inlines.
+            Style::Profiling | Style::Resumable => Intrinsic::leaf_of(method),
+            Style::Tracing => None,
+        };
+        let source = Source { has_leaf: leaf.is_some(), ..source(method, body) };
+        let translation = translate_with(source, style, Some((method.address(), knowledge)))?;
+        if Code::existing(method).is_none() {
+            vm().note_method(method, || translation.encode(leaf.is_some()));
+        }
+        Ok(Code::install(method, body.bytes, &translation, previous))
     }
 
-    fn install(method: MethodRef, bytecode: &'static [u8], leaf: Option<Leaf>, from: &Translation) -> &'static Code {
-        let Translation { words, sites, entries, locals, .. } = from;
-        let size = size_of::<Code>() + from.size() + size_of_val(&sites[..]) + size_of_val(&entries[..]);
+    fn install(method: MethodRef, bytecode: &'static [u8], from: &Translation, previous: u32) -> &'static Code {
+        let Translation { words, inlined, sites, entries, locals, .. } = from;
+        let tables = size_of_val(&inlined[..]) + size_of_val(&sites[..]) + size_of_val(&entries[..]);
+        let size = size_of::<Code>() + from.size() + tables;
         let layout = Layout::from_size_align(size + size_of_val(&locals[..]), align_of::<Code>());
         let place = method.class().holder().alloc(layout.expect("a method's size is limited")).cast::<Code>();
         let calls = match vm().compiler() {
@@ -166,12 +210,15 @@ impl Code {
         let head = Code {
             method: method.address(),
             resumable: AtomicU32::new(0),
+            previous,
+            missed: AtomicU32::new(0),
             bytecode,
-            leaf,
+            leaf: Intrinsic::shortcut_of(method),
             maps: AtomicU32::new(0),
             granted: AtomicU32::new(calls),
             body: from.body,
             length: words.len() as u32,
+            inlined_count: inlined.len() as u32,
             site_count: sites.len() as u32,
             entry_count: entries.len() as u32,
             local_count: locals.len() as u32,
@@ -183,7 +230,7 @@ impl Code {
             exit: Opcode::new(Op::Exit, 0).0.into(),
             outside: Opcode::new(if is_handle_call { Op::Redirect } else { Op::Outside }, 0).0.into(),
         };
-        // SAFETY: the memory is fresh, and has room for the head and the four tables, in falling order of alignment.
+        // SAFETY: the memory is fresh, and has room for the head and the five tables, in falling order of alignment.
         let code: &'static Code = unsafe {
             unsafe fn append<T: Copy, U>(to: *mut T, items: &[T]) -> *mut U {
                 // SAFETY: the caller has made room.
@@ -191,7 +238,8 @@ impl Code {
                 to.wrapping_add(items.len()).cast()
             }
             place.write(head);
-            append::<_, ()>(append(append(append(place.add(1).as_ptr().cast(), words), sites), entries), locals);
+            let next = append(append(place.add(1).as_ptr().cast(), words), inlined);
+            append::<_, ()>(append(append(next, sites), entries), locals);
             place.as_ref()
         };
         code.entry.store(code.first_entry().address(), Relaxed);
@@ -271,8 +319,12 @@ impl Code {
         self.table(std::slice::from_ref(self), self.length)
     }
 
+    fn inlined(&self) -> &'static [Inlined] {
+        self.table(self.words(), self.inlined_count)
+    }
+
     fn sites(&self) -> &'static [Position] {
-        self.table(self.words(), self.site_count)
+        self.table(self.inlined(), self.site_count)
     }
 
     /// Where the code can be entered from outside.
@@ -286,7 +338,7 @@ impl Code {
     }
 
     pub fn is_profiling(&self) -> bool {
-        self.style != Style::Fast
+        self.style.is_profiling()
     }
 
     pub fn instructions(&self) -> impl Iterator<Item = Instruction<'static>> + use<> {
@@ -298,19 +350,67 @@ impl Code {
         Instruction::at(self.words(), self.offset(pc).expect("the address of an instruction"), self.is_profiling())
     }
 
-    /// The bytecode offset of the instruction that contains `pc`.
-    pub fn bci(&self, pc: Pc) -> Bci {
-        self.offset(pc).map_or(Bci(0), |offset| Position::bci_at(self.sites(), offset))
+    /// The methods that the instruction around `pc` is in, innermost first, each with its bytecode offset.
+    #[inline]
+    pub fn places(&self, pc: Pc) -> impl Iterator<Item = (MethodRef, Bci)> + use<> {
+        let offset = self.offset(pc);
+        let mut bci = offset.map_or(Bci(0), |offset| Position::bci_at(self.sites(), offset));
+        let is_around = move |part: &&Inlined| offset.is_some_and(|at| (part.start..part.end).contains(&(at as u32)));
+        // SAFETY: a method is inlined only in code that it outlives.
+        let callee = |part: &Inlined| (unsafe { Method::from_address(part.method) }, part.bci);
+        let methods = self.inlined().iter().filter(is_around).map(callee).chain([(self.method(), Bci(0))]);
+        methods.map(move |(method, call)| (method, std::mem::replace(&mut bci, call)))
     }
 
-    /// The bytecode instruction at `bci`.
-    pub fn bytecode(&self, bci: Bci) -> classfile::Instruction<'static> {
-        classfile::bytecode::decode(self.bytecode, bci).expect("the translator has read it").0
+    /// The bytecode offset in the code's own method.
+    #[inline]
+    pub fn bci(&self, pc: Pc) -> Bci {
+        self.places(pc).last().map_or(Bci(0), |(_, bci)| bci)
+    }
+
+    /// The bytecode instruction that the instruction around `pc` came from, with its method and offset.
+    #[inline]
+    pub fn origin(&self, pc: Pc) -> (MethodRef, Bci, classfile::Instruction<'static>) {
+        let (method, bci) = self.places(pc).next().unwrap_or((self.method(), Bci(0)));
+        let inlined = (method != self.method()).then(|| method.code()).flatten();
+        let bytes = inlined.map_or(self.bytecode, |body| body.bytes);
+        (method, bci, classfile::bytecode::decode(bytes, bci).expect("the translator has read it").0)
+    }
+
+    /// The instructions that have a site at an offset of the code's own method.
+    pub fn instructions_at(&'static self, bci: Bci) -> impl Iterator<Item = Instruction<'static>> {
+        let sites = self.sites().iter().filter(move |&&site| { site.bci } == bci && site.offset < self.length);
+        let own = sites.map(|site| self.pc(site.offset as usize)).filter(|&pc| self.places(pc).count() == 1);
+        own.map(|pc| self.instruction(pc))
+    }
+
+    /// The call that `pc` is in the middle of.
+    pub fn call_around(&self, pc: Pc) -> Instruction<'static> {
+        let after = self.sites().partition_point(|site| self.pc(site.offset as usize) <= pc);
+        self.instruction(self.pc(self.sites()[after - 1].offset as usize))
     }
 
     /// Where to go on at a handler, at a counted loop's header or, in resumable code, anywhere.
+    pub fn find_entry(&self, bci: Bci) -> Option<Pc> {
+        Position::offset_of(self.entries(), bci).map(|offset| self.pc(offset))
+    }
+
+    /// The same, for a place that is known to be reachable.
     pub fn entry_at(&self, bci: Bci) -> Pc {
-        self.pc(Position::offset_of(self.entries(), bci).expect("the translator records each reachable entry"))
+        self.find_entry(bci).expect("the translator records each reachable entry")
+    }
+
+    /// Notes that the virtual call at `pc` has met a class other than the one it has cached.
+    #[inline(always)]
+    pub fn note_miss(&self, pc: Pc) {
+        if !self.may_have_missed(pc) {
+            self.missed.store(self.missed.load(Relaxed) | 1_u32.rotate_left(pc.address() / 8), Relaxed);
+        }
+    }
+
+    #[inline(always)]
+    pub fn may_have_missed(&self, pc: Pc) -> bool {
+        self.missed.load(Relaxed).rotate_right(pc.address() / 8) & 1 != 0
     }
 
     /// Counts a call, and says whether [`Code::take_report`] is due. Threads that race may lose counts.

@@ -13,6 +13,7 @@ mod liveness;
 mod profile;
 mod run;
 mod slow;
+mod trace;
 mod translate;
 mod weak;
 

@@ -86,6 +86,9 @@ fn uses(code: &Code, instruction: Instruction<'_>) -> SmallVec<[Reg; 4]> {
     if instruction.op() == Op::Leaf {
         return arguments(code).collect();
     }
+    if instruction.op() == Op::Trace {
+        return crate::trace::references(code, code.bci(code.pc(instruction.offset))).collect();
+    }
     if instruction.format().control != Control::Calls {
         let roles = instruction.format().operands.iter().enumerate();
         return roles
@@ -93,9 +96,9 @@ fn uses(code: &Code, instruction: Instruction<'_>) -> SmallVec<[Reg; 4]> {
             .map(|(index, _)| instruction.register(index))
             .collect();
     }
-    let invoke = code.bytecode(code.bci(code.pc(instruction.offset)));
+    let (method, _, invoke) = code.origin(code.pc(instruction.offset));
     let (descriptor, has_receiver) =
-        callee_descriptor(code.method().class().pool().file().pool(), invoke).expect("the translator has read it");
+        callee_descriptor(method.class().pool().file().pool(), invoke).expect("the translator has read it");
     let kinds = has_receiver.then_some(Kind::Reference).into_iter().chain(descriptor.parameters().map(|it| it.kind()));
     instruction.arguments().zip(kinds).filter(|&(_, kind)| kind == Kind::Reference).map(|(it, _)| it).collect()
 }
@@ -107,14 +110,15 @@ impl Flow {
         let table: Vec<_> = code.method().code().iter().flat_map(|body| body.exception_table()).collect();
         let node = |(place, &instruction): (u32, &Instruction<'static>)| {
             let pc = code.pc(instruction.offset);
-            let next = instruction.falls_through().then_some(place + 1);
+            let next =
+                Some(place + 1).filter(|&next| instruction.falls_through() && (next as usize) < instructions.len());
             let bci = (!table.is_empty() && code.is_in_body(pc)).then(|| code.bci(pc));
             let handlers = table.iter().filter(|handler| bci.is_some_and(|bci| handler.covers(bci)));
             Node {
                 instruction,
                 uses: uses(code, instruction),
                 successors: next.into_iter().chain(instruction.targets().map(index)).collect(),
-                handlers: handlers.filter_map(|it| code.offset(code.entry_at(it.handler))).map(index).collect(),
+                handlers: handlers.filter_map(|it| code.offset(code.find_entry(it.handler)?)).map(index).collect(),
             }
         };
         let nodes: Vec<Node> = (0..).zip(&instructions).map(node).collect();

@@ -97,8 +97,7 @@ impl<'a> Run<'a> {
 unsafe fn frames(activation: *const Activation, visit: &mut FrameVisitor<'_>) -> ControlFlow<()> {
     // SAFETY: this kind is given only to the activation at the start of a `Run`.
     unsafe { &*activation.cast::<Run>() }.walk().try_for_each(|(frame, pc)| {
-        let code = frame.code();
-        visit(runtime::Frame { method: code.method(), bci: code.bci(pc).0 })
+        frame.code().places(pc).try_for_each(|(method, bci)| visit(runtime::Frame { method, bci: bci.0 }))
     })
 }
 

@@ -2,12 +2,12 @@
 
 use std::marker::PhantomData;
 
-use heap::{Layout, ObjRef, Root};
+use heap::{ELEMENTS_OFFSET, Layout, ObjRef, Root};
 use loader::{Class, Method};
 use runtime::{Call, Slot};
 
 use super::objects::{Object, class_word};
-use super::{Exec, Next};
+use super::{Exec, Next, Value};
 use crate::code::Code;
 use crate::frame::Pc;
 use crate::isa::{Opcode, Reg};
@@ -23,7 +23,7 @@ impl<L: Layout, const OP: usize, const P: bool, const V: usize, N: Next> Exec<L,
 
     #[inline(always)]
     fn receiver(&self) -> Option<Object> {
-        Object::new(self.register(2) as u32)
+        Object::new(self.read(2))
     }
 
     #[inline(always)]
@@ -151,6 +151,53 @@ impl<L: Layout, const OP: usize, const P: bool, const V: usize, N: Next> Exec<L,
         self.0.go(self.after_call())
     }
 
+    /// A call of a library method that is one operation. Like any call, it leaves its result as an integer.
+    #[inline(always)]
+    pub(super) fn call_unary<A: Value>(self, operation: impl FnOnce(A) -> A) -> Slot {
+        self.count(0);
+        let result = operation(self.read(2)).to_slot();
+        self.produce(result)
+    }
+
+    #[inline(always)]
+    pub(super) fn call_binary<A: Value>(self, operation: impl FnOnce(A, A) -> A) -> Slot {
+        self.count(0);
+        let result = operation(self.read(2), self.read(3)).to_slot();
+        self.produce(result)
+    }
+
+    /// The receiver's bytes, and the logarithm of the size of its characters.
+    #[inline(always)]
+    fn string(&self) -> Option<(Object, u32)> {
+        let string = self.receiver()?;
+        let bytes = Object::new(string.get::<L, i32>(self.word::<u32>(1) as usize) as u32)?;
+        Some((bytes, string.get::<L, i8>(self.word::<u32>(2) as usize) as u32))
+    }
+
+    #[inline(always)]
+    pub(super) fn string_length(self) -> Slot {
+        let Some((bytes, coder)) = self.string() else { return self.aside(Exec::call_direct::<true>) };
+        self.count(0);
+        self.produce(bytes.length::<L>().wrapping_shr(coder))
+    }
+
+    /// Profiling code makes the call for UTF-16, so that the method's profile shows it.
+    #[inline(always)]
+    pub(super) fn string_char(self) -> Slot {
+        let index = self.read::<u32>(3) as usize;
+        let unit = match self.string() {
+            Some((bytes, 0)) if index < bytes.length::<L>() as usize => {
+                bytes.get::<L, i8>(ELEMENTS_OFFSET + index) & 0xff
+            }
+            Some((bytes, 1)) if !P && index < bytes.length::<L>() as usize / 2 => {
+                bytes.get::<L, u16>(ELEMENTS_OFFSET + 2 * index)
+            }
+            _ => return self.aside(Exec::call_direct::<true>),
+        };
+        self.count(0);
+        self.produce(unit)
+    }
+
     /// The first instruction of a method that has a leaf as well as bytecode.
     #[inline(always)]
     pub(super) fn leaf(mut self) -> Slot {
@@ -180,6 +227,9 @@ impl<L: Layout, const OP: usize, const P: bool, const V: usize, N: Next> Exec<L,
     fn call_selected<const IS_INTERFACE: bool>(self) -> Slot {
         // SAFETY: both callers have checked the receiver.
         let class = unsafe { self.receiver().unwrap_unchecked() }.class();
+        if !P {
+            self.0.frame.code().note_miss(self.0.pc);
+        }
         let selector = self.word::<u32>(2) as usize;
         let method = if IS_INTERFACE {
             // SAFETY: the linker wrote the address of a `Call` that lives as long as the code.

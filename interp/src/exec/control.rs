@@ -5,6 +5,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use heap::Layout;
+use loader::Method;
 use runtime::Slot;
 
 use super::{Exec, Next, Value};
@@ -92,6 +93,31 @@ impl<L: Layout, const OP: usize, const P: bool, const V: usize, N: Next> Exec<L,
     pub(super) fn jsr(mut self) -> Slot {
         self.write(u64::from(self.0.pc.offset(Self::LENGTH as isize).address()) << 32);
         self.0.go(self.0.pc.offset(self.word::<i32>(0) as isize))
+    }
+
+    /// It jumps forward, so it needs no poll, and leaves the accumulators alone.
+    #[inline(always)]
+    pub(super) fn guard<const BY_CLASS: bool>(self) -> Slot {
+        let expected = self.word::<u32>(1);
+        let holds = self.object(0).is_some_and(|receiver| match BY_CLASS {
+            true => receiver.class().address() == expected,
+            // SAFETY: the translator was given the address of a method that outlives this code.
+            false => !unsafe { Method::from_address(expected) }.is_overridden(),
+        });
+        if holds { self.0.go(self.0.pc.offset(self.word::<i32>(0) as isize)) } else { self.aside(Exec::nothing) }
+    }
+
+    #[inline(always)]
+    pub(super) fn null_check(self) -> Slot {
+        if self.object(0).is_some() { self.next() } else { self.slowly(slow::null_pointer) }
+    }
+
+    #[inline(always)]
+    pub(super) fn count_down(self) -> Slot {
+        let counter = self.cell(Self::WORDS);
+        let Some(left) = counter.load(Relaxed).checked_sub(1) else { return self.slowly(slow::promote) };
+        counter.store(left, Relaxed);
+        self.next()
     }
 
     #[inline(always)]

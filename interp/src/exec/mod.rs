@@ -203,10 +203,17 @@ impl<L: Layout, const OP: usize, const P: bool, const V: usize, N: Next> Exec<L,
         self.0.frame.get(Reg(self.operand(index)))
     }
 
+    /// The same, with a load no wider than the value.
+    #[inline(always)]
+    fn read<T: Value>(&self, index: usize) -> T {
+        // SAFETY: the register is in the frame, a value is at the start of its slot, and any bits are a value.
+        unsafe { self.0.frame.slot(self.operand(index).into()).cast::<T>().read() }
+    }
+
     /// The value of an operand, from its accumulator if this is the variant for that.
     #[inline(always)]
     fn input<T: Value>(&self, index: usize) -> T {
-        if V == index + 1 { T::from_accumulator(&self.0) } else { T::from_slot(self.register(index)) }
+        if V == index + 1 { T::from_accumulator(&self.0) } else { self.read(index) }
     }
 
     #[inline(always)]

@@ -45,7 +45,7 @@ impl Object {
     }
 
     #[inline(always)]
-    fn length<L: Layout>(self) -> u32 {
+    pub(super) fn length<L: Layout>(self) -> u32 {
         // SAFETY: verified code asks only an array, whose length never changes.
         unsafe { self.place::<L, u32>(LENGTH_OFFSET).read() }
     }

@@ -234,6 +234,12 @@ pub const JSR: Format = Format::new(&[TO_I], &[Word::Target]).ends();
 pub const RET: Format = operation(&[I]).ends().cold();
 /// The operand is the depth of the operand stack. The counters are of iterations, and the count at which to report.
 pub const LOOP: Format = operation(&[Number]).counted(2).collects();
+/// The word counts down to the method's next translation.
+pub const COUNTDOWN: Format = Format::new(&[], &[Word::Int]).throws();
+/// Goes to an inlined method if the receiver has this class, or if this method is not overridden.
+pub const GUARD: Format = Format::new(&[Object], &[Word::Target, Word::Int]);
+pub const NULL_CHECK: Format = operation(&[Object]).throws();
+pub const TRACE: Format = NOTHING.collects();
 pub const RETURN: Format = operation(&[I]).ends();
 pub const RETURN_OBJECT: Format = operation(&[Object]).ends();
 pub const RETURN_IMM: Format = Format::new(&[], &[Word::Int]).ends();
@@ -278,3 +284,8 @@ pub const SHORT_CALL: Format = call(LINK, 1);
 pub const LONG_CALL: Format = call(&[Word::Link; 3], 2);
 /// A [`LONG_CALL`] whose first link is a field's offset, and whose variant gives the field's width.
 pub const GETTER: Format = LONG_CALL.variants(0b111);
+pub const UNARY_CALL: Format = SHORT_CALL.variants(0b01);
+pub const BINARY_CALL: Format = SHORT_CALL.variants(0b10);
+/// A [`LONG_CALL`] whose last links are the offsets of a string's bytes and of its coder.
+pub const STRING_LENGTH: Format = LONG_CALL.variants(0b01);
+pub const STRING_CHAR: Format = LONG_CALL.variants(0b10);

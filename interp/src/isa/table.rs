@@ -69,6 +69,14 @@ macro_rules! for_each_op {
             VirtualGetter          "call.virtual.getter"      GETTER            => cached_getter::<false>();
             InterfaceGetter        "call.interface.getter"    GETTER            => cached_getter::<true>();
             FinalGetter            "call.final.getter"        GETTER            => final_getter();
+            CallSqrt               "call.sqrt"                UNARY_CALL        => call_unary(f64::sqrt);
+            CallDAbs               "call.dabs"                UNARY_CALL        => call_unary(f64::abs);
+            CallIAbs               "call.iabs"                UNARY_CALL        => call_unary(i32::wrapping_abs);
+            CallBits               "call.bits"                UNARY_CALL        => call_unary(|bits: u64| bits);
+            CallIMin               "call.imin"                BINARY_CALL       => call_binary(i32::min);
+            CallIMax               "call.imax"                BINARY_CALL       => call_binary(i32::max);
+            StringLength           "call.length"              STRING_LENGTH     => string_length();
+            StringCharAt           "call.char"                STRING_CHAR       => string_char();
 
             // Moves:
             Nop                    "nop"                      NOTHING           => nothing();
@@ -221,6 +229,9 @@ macro_rules! for_each_op {
             IfNotSame              "unless.same"              IF_OBJECTS        => compare(u32::ne);
             IfNull                 "if.null"                  IF_OBJECT         => test_null::<true>();
             IfNotNull              "unless.null"              IF_OBJECT         => test_null::<false>();
+            IfClass                "if.class"                 GUARD             => guard::<true>();
+            IfNotOverridden        "unless.overridden"        GUARD             => guard::<false>();
+            NullCheck              "check"                    NULL_CHECK        => null_check();
             Goto                   "goto"                     GOTO              => goto();
             TableSwitch            "tableswitch"              TABLE_SWITCH      => table_switch();
             LookupSwitch           "lookupswitch"             LOOKUP_SWITCH     => lookup_switch();
@@ -228,6 +239,9 @@ macro_rules! for_each_op {
             Ret                    "ret"                      RET               => slowly(slow::ret);
             Loop                   "loop"                     LOOP              => loop_header();
             Rejoin                 "rejoin"                   LOOP              => slowly(slow::rejoin);
+            WarmCall               "warm"                     COUNTDOWN         => count_down();
+            WarmLoop               "warm.loop"                COUNTDOWN         => count_down();
+            Trace                  "trace"                    TRACE             => slowly(crate::trace::print);
 
             // Leaving a method:
             Return                 "return"                   RETURN            => return_register(!0);

@@ -6,8 +6,9 @@ use classfile::Instruction as Bytecode;
 use heap::Root;
 use loader::{Class, ClassRef, Kind, MethodRef};
 use parking_lot::Mutex;
-use runtime::{Call, Constant, Dispatch, Intrinsic, Invoke, Mutator, Result, vm};
+use runtime::{Call, Constant, Dispatch, Intrinsic, Mutator, Result, vm};
 
+use super::promotion::invoke_kind;
 use super::{Step, class_of_operand, shortcuts};
 use crate::code::{self, Code};
 use crate::isa::{self, Instruction, Op, Opcode};
@@ -59,9 +60,8 @@ struct Site<'a> {
 
 impl<'a> Site<'a> {
     fn new(run: &'a Run<'a>) -> Site<'a> {
-        let code = run.top().code();
-        let bci = code.bci(run.pc.get());
-        Site { run, method: code.method(), bci: bci.0, bytecode: code.bytecode(bci), instruction: run.instruction() }
+        let (method, bci, bytecode) = run.top().code().origin(run.pc.get());
+        Site { run, method, bci: bci.0, bytecode, instruction: run.instruction() }
     }
 
     fn index(&self) -> u16 {
@@ -78,7 +78,7 @@ impl<'a> Site<'a> {
             PutStatic(_) => self.field(m, true, true)?,
             Ldc(index) | Ldc2(index) => match m.resolve_constant(class, index.0)? {
                 Constant::Object(root) => Linked::new(Op::Constant, [address(root), 0, 0]),
-                Constant::Primitive(_, value) => Linked::new(Op::Constant64, [code::put(class.holder(), value), 0, 0]),
+                Constant::Primitive(_, value) => Linked::new(Op::Constant64, [self.keep(value), 0, 0]),
             },
             New(index) => {
                 let class = m.resolve_class(class, index.0)?;
@@ -126,14 +126,15 @@ impl<'a> Site<'a> {
     }
 
     fn resolve_call(&self, m: &mut Mutator) -> Result<Call> {
-        let kind = match self.bytecode {
-            Bytecode::InvokeVirtual(_) => Invoke::Virtual,
-            Bytecode::InvokeSpecial(_) => Invoke::Special,
-            Bytecode::InvokeStatic(_) => Invoke::Static,
-            Bytecode::InvokeInterface(..) => Invoke::Interface,
-            _ => return m.resolve_dynamic_call(self.method, self.bci, self.index()),
-        };
-        m.resolve_call(self.method, self.index(), kind)
+        match invoke_kind(self.bytecode) {
+            Some(kind) => m.resolve_call(self.method, self.index(), kind),
+            None => m.resolve_dynamic_call(self.method, self.bci, self.index()),
+        }
+    }
+
+    /// Keeps a value for as long as the code lives, and gives its address.
+    fn keep<T>(&self, value: T) -> u32 {
+        code::put(self.run.top().code().method().class().holder(), value)
     }
 
     /// Links to the code of `callee`.
@@ -146,13 +147,15 @@ impl<'a> Site<'a> {
         let code = Code::of(m, callee, self.run.engine.style)?;
         let is_early =
             code.is_profiling() && Intrinsic::leaf_of(callee).is_none() && code.invocations() < PROFILED_CALLS;
-        Ok(Linked { is_final: !is_early, ..Linked::new(if is_early { plain } else { op }, [code.address(), 0, 0]) })
+        let op = if is_early { plain } else { shortcuts::instruction_for(callee).unwrap_or(op) };
+        let links = [code.address(), vm().known.string_value, vm().known.string_coder];
+        Ok(Linked { is_final: !is_early, ..Linked::new(op, links) })
     }
 
     fn call(&self, m: &mut Mutator) -> Result<Linked> {
         let call = self.resolve_call(m)?;
         let (op, callee) = (self.instruction.op(), call.method);
-        let has_leaf = Intrinsic::shortcut_of(callee).is_some();
+        let has_leaf = Intrinsic::shortcut_of(callee).is_some() && !crate::trace::is_wanted(callee);
         if callee.is_static() {
             m.initialize(callee.class())?;
             let linked = match op {
@@ -188,7 +191,7 @@ impl<'a> Site<'a> {
             Dispatch::Virtual(index) if !call.checks_receiver() => {
                 (Op::CallVirtual, Op::VirtualGetter, (Class::VTABLE_OFFSET + 4 * usize::from(index)) as u32)
             }
-            _ => (Op::CallInterface, Op::InterfaceGetter, code::put(self.method.class().holder(), call)),
+            _ => (Op::CallInterface, Op::InterfaceGetter, self.keep(call)),
         };
         let linked = match shortcuts::getter(callee) {
             Some((offset, variant)) => {

@@ -3,6 +3,7 @@
 //! While one runs, the [`Run`] says where the newest frame is, so the collector and stack traces can see it.
 
 mod link;
+mod promotion;
 mod shortcuts;
 mod tiering;
 
@@ -18,6 +19,7 @@ use crate::isa::{Instruction, Opcode, Reg};
 use crate::profile::Types;
 use crate::run::Run;
 pub(crate) use link::{link, select};
+pub(crate) use promotion::{Cold, promote};
 pub(crate) use tiering::{enter, loop_header, rejoin};
 
 /// How to go on after a slow path.

@@ -3,8 +3,10 @@
 use classfile::Instruction::{GetField, InvokeSpecial, Load, Return};
 use classfile::bytecode::{Instructions, Kind as Operand};
 use loader::{Kind, MethodRef};
-use runtime::{Invoke, peek};
+use runtime::{Intrinsic, Invoke, peek, vm};
 use smallvec::SmallVec;
+
+use crate::isa::Op;
 
 /// The length of the longest method that is recognised, in bytes.
 const MAX_LENGTH: usize = 5;
@@ -12,7 +14,8 @@ const MAX_LENGTH: usize = 5;
 const MAX_CHAIN: usize = 8;
 
 fn short_body(method: MethodRef) -> SmallVec<[classfile::Instruction<'static>; MAX_LENGTH]> {
-    let code = method.code().filter(|code| code.bytes.len() <= MAX_LENGTH && !method.is_synchronized());
+    let is_plain = !method.is_synchronized() && !crate::trace::is_wanted(method);
+    let code = method.code().filter(|code| is_plain && code.bytes.len() <= MAX_LENGTH);
     code.into_iter().flat_map(|code| Instructions::new(code.bytes)).flatten().map(|(_, it)| it).collect()
 }
 
@@ -43,4 +46,20 @@ pub(super) fn getter(method: MethodRef) -> Option<(u32, usize)> {
         _ => return None,
     };
     Some((field.offset(), variant))
+}
+
+/// The instruction that does the work of a method with a leaf, if there is one.
+pub(super) fn instruction_for(method: MethodRef) -> Option<Op> {
+    Some(match Intrinsic::of(method)? {
+        Intrinsic::Sqrt => Op::CallSqrt,
+        Intrinsic::Abs(Kind::Double) => Op::CallDAbs,
+        Intrinsic::Abs(Kind::Int) => Op::CallIAbs,
+        Intrinsic::Min(Kind::Int) => Op::CallIMin,
+        Intrinsic::Max(Kind::Int) => Op::CallIMax,
+        Intrinsic::ToBits(_) | Intrinsic::FromBits(_) => Op::CallBits,
+        _ if method.class() != vm().known.string => return None,
+        _ if method.name_bytes() == b"length" => Op::StringLength,
+        _ if method.name_bytes() == b"charAt" => Op::StringCharAt,
+        _ => return None,
+    })
 }

@@ -50,6 +50,7 @@ fn with_constant(op: BinaryOp, kind: Kind, value: i64) -> Option<(Op, i64)> {
 /// The conversion that narrows an `int` to a type, if the type is narrower.
 pub(super) fn narrowing(to: FieldType<'_>) -> Option<Op> {
     match to {
+        FieldType::Boolean => Some(Op::ReturnBool),
         FieldType::Byte => Some(Op::I2B),
         FieldType::Char => Some(Op::I2C),
         FieldType::Short => Some(Op::I2S),
@@ -58,12 +59,16 @@ pub(super) fn narrowing(to: FieldType<'_>) -> Option<Op> {
 }
 
 impl Translator<'_> {
-    /// Applies `i2b`, `i2c` or `i2s`, unless the value is known to be that narrow.
+    /// Applies a [`narrowing`], unless the value is known to be that narrow.
     pub(super) fn narrow(&mut self, conversion: Op) {
         let (min, max) = range_of(conversion);
         match self.stack.last() {
             Some(&Entry::Constant(value)) if (min.into()..=max.into()).contains(&value) => {}
             Some(&Entry::Stack(register)) if self.out.is_narrowed(register, conversion) => {}
+            _ if conversion == Op::ReturnBool => {
+                let value = self.pop_register(Kind::Int);
+                self.produce(Op::IAndImm, Kind::Int, &[value], &[1]);
+            }
             _ => self.unary(conversion, Kind::Int, Kind::Int),
         }
     }
@@ -77,7 +82,7 @@ impl Translator<'_> {
             Some(Ok((_, Instruction::PutField(index)))) => self.field_type(index).ok().and_then(narrowing),
             _ => None,
         };
-        if stored != Some(conversion) {
+        if stored != Some(conversion) || self.style.is_stepwise() {
             self.narrow(conversion);
         }
     }

@@ -8,24 +8,36 @@ use classfile::{Bci, FieldType, Instruction};
 use super::arithmetic::narrowing;
 use super::emit::halves;
 use super::stack::{Entry, Operand};
-use super::{Flow, Position, Result, Style, Translator, scan};
+use super::{Flow, Position, Result, Style, Translator, WARM_COUNT, inline, scan};
 use crate::isa::Op;
 
 /// A word that must become the distance from an instruction to a block.
 pub(super) struct Jump {
     word: u32,
     instruction: u32,
-    target: Bci,
+    pub target: Bci,
+}
+
+impl Jump {
+    pub fn to(self, target: Bci) -> Jump {
+        Jump { target, ..self }
+    }
 }
 
 /// What a conditional branch compares.
 #[derive(Clone, Copy)]
-enum Test {
+pub(super) enum Test {
     Integers(Kind, Operand, Operand),
     /// The flag says whether NaN compares as greater.
     Floats(Kind, bool, Operand, Operand),
     References(Operand, Operand),
     Null(Operand),
+}
+
+impl Test {
+    pub fn with_zero(value: Operand) -> Test {
+        Test::Integers(Kind::Int, value, Operand { entry: Entry::Constant(0), ..value })
+    }
 }
 
 /// The condition that holds when the operands are swapped.
@@ -58,16 +70,24 @@ impl<'a> Translator<'a> {
                 self.reach(handler.handler, 1);
             }
         }
-        let counts = label.starts_loop() && self.style != Style::Fast;
-        if counts || label.starts_handler() || self.style == Style::Resumable {
+        let is_entered = label.starts_loop() && (self.style.is_profiling() || self.knowledge.is_some());
+        if is_entered || label.starts_handler() || self.style == Style::Resumable {
             self.entries.push(Position { offset: label.offset, bci: start });
         }
-        if counts {
-            self.out.emit(if self.style == Style::Resumable { Op::Rejoin } else { Op::Loop }, &[label.depth], &[]);
+        match self.style {
+            Style::Tracing => self.out.emit(Op::Trace, &[], &[]),
+            _ if !is_entered => {}
+            Style::Profiling => self.out.emit(Op::Loop, &[label.depth], &[]),
+            Style::Resumable => self.out.emit(Op::Rejoin, &[label.depth], &[]),
+            Style::Fast if self.counts_down(Some(start)) => self.out.emit(Op::WarmLoop, &[], &[WARM_COUNT]),
+            Style::Fast => {}
         }
     }
 
-    fn reach(&mut self, target: Bci, depth: usize) {
+    pub(super) fn reach(&mut self, target: Bci, depth: usize) {
+        if self.is_exit(target) {
+            return;
+        }
         let label = &mut self.labels[usize::from(target)];
         if label.reach(depth as u16) {
             self.ready.push(Reverse(target));
@@ -106,7 +126,8 @@ impl<'a> Translator<'a> {
         let bytes = self.source.code.bytes;
         let mut cursor = Instructions::new(bytes);
         cursor.seek(target);
-        if self.style == Style::Fast && target <= self.out.bci && scan::loop_body(bytes, target).is_some() {
+        let is_plain_loop = self.style == Style::Fast && target <= self.out.bci && !self.counts_down(Some(target));
+        if is_plain_loop && scan::loop_body(bytes, target).is_some() {
             // The original is translated too, since that is what makes its exception handlers reachable.
             self.reach(target, self.stack.len());
             self.inverting = true;
@@ -121,7 +142,7 @@ impl<'a> Translator<'a> {
     /// Ends the block by going to another or, if that only returns, by returning.
     pub(super) fn continue_at(&mut self, target: Bci) {
         match classfile::bytecode::decode(self.source.code.bytes, target) {
-            Ok((Instruction::Return(kind), _)) if self.style != Style::Resumable && !self.registers.has_lock => {
+            Ok((Instruction::Return(kind), _)) if !self.style.is_stepwise() && !self.registers.has_lock => {
                 self.return_value(kind);
             }
             _ => self.jump(target),
@@ -132,9 +153,7 @@ impl<'a> Translator<'a> {
         use {Condition::*, Instruction::*};
         let right = self.pop(Kind::Int);
         let (test, condition, target) = match instruction {
-            If(condition, target) => {
-                (Test::Integers(Kind::Int, right, Operand { entry: Entry::Constant(0), ..right }), condition, target)
-            }
+            If(condition, target) => (Test::with_zero(right), condition, target),
             IfIcmp(condition, target) => (Test::Integers(Kind::Int, self.pop(Kind::Int), right), condition, target),
             IfAcmpEq(target) => (Test::References(self.pop(Kind::Reference), right), Eq, target),
             IfAcmpNe(target) => (Test::References(self.pop(Kind::Reference), right), Ne, target),
@@ -167,6 +186,21 @@ impl<'a> Translator<'a> {
     }
 
     fn branch(&mut self, test: Test, condition: Condition, target: Bci, next: Bci) -> Flow {
+        if let (Test::Integers(_, left, right), Style::Fast) = (test, self.style)
+            && let Some((left, right)) = left.constant().zip(right.constant())
+        {
+            let is_taken = inline::holds(condition, left.cmp(&right) as i64);
+            if !is_taken && !self.inverting {
+                return Flow::Continues;
+            }
+            self.jump(if is_taken { target } else { next });
+            return Flow::Ends;
+        }
+        let target = self.constant_exit(target).unwrap_or(target);
+        if let Some(exit) = self.constant_exit(next) {
+            self.branch_to_exits(test, condition, target, exit);
+            return Flow::Ends;
+        }
         if self.inverting {
             self.emit_branch(test, condition.negate(), next);
             self.jump(target);
@@ -176,7 +210,7 @@ impl<'a> Translator<'a> {
         Flow::Continues
     }
 
-    fn emit_branch(&mut self, test: Test, condition: Condition, target: Bci) {
+    pub(super) fn emit_branch(&mut self, test: Test, condition: Condition, target: Bci) {
         use {Condition::*, Op::*};
         self.settle_all();
         self.reach(target, self.stack.len());
@@ -235,7 +269,7 @@ impl<'a> Translator<'a> {
             self.jumps.push(Jump { word: self.out.offset(), instruction, target });
             self.out.append(0);
         }
-        if self.style != Style::Fast {
+        if self.style.is_profiling() {
             (0..=switch.len()).for_each(|_| self.out.append(0));
         }
         Flow::Ends
@@ -258,13 +292,18 @@ impl<'a> Translator<'a> {
 
     pub(super) fn return_value(&mut self, kind: Option<Kind>) -> Flow {
         // JVMS 6.5 (ireturn): the value is narrowed to the method's return type.
-        let constant = self.stack.last().copied();
-        let fits = matches!(constant, Some(Entry::Constant(0 | 1)));
-        if let Some(conversion) = self.returns.and_then(narrowing) {
+        let fits = matches!(self.stack.last(), Some(Entry::Constant(0 | 1)));
+        if let Some(conversion) = self.returns.and_then(narrowing)
+            && (conversion != Op::ReturnBool || self.caller.is_some())
+        {
             self.narrow(conversion);
         }
         let value = kind.map(|kind| self.pop(kind));
         self.discard(self.stack.len());
+        if self.caller.is_some() {
+            self.leave(value, self.ready.is_empty());
+            return Flow::Ends;
+        }
         if let Some(lock) = self.registers.lock() {
             self.out.emit(Op::Unlock, &[lock.0], &[]);
         }

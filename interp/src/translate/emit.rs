@@ -2,7 +2,7 @@
 
 use classfile::Bci;
 
-use super::{Position, UNUSED};
+use super::{Inlined, Position, UNUSED};
 use crate::isa::{Bank, Control, Op, Opcode, Reg, Role, Step};
 
 const ANY: (i32, i32) = (i32::MIN, i32::MAX);
@@ -13,9 +13,12 @@ pub(super) struct Emitter {
     /// Each instruction so far, and its offset.
     steps: Vec<Step>,
     offsets: Vec<u32>,
+    pub inlined: Vec<Inlined>,
+    /// The most registers that an inlined method reaches.
+    pub register_count: u16,
     profiling: bool,
     /// For each bank, the register whose value it has.
-    accumulators: [Reg; 3],
+    pub accumulators: [Reg; 3],
     /// The last instruction, if it has a result and only it leads here: its offset, and the result's bank.
     producer: Option<(usize, Bank)>,
     /// The values that the last result can have, if it is an `int`.
@@ -27,23 +30,34 @@ pub(super) struct Emitter {
 }
 
 impl Emitter {
-    pub fn new(bytecode: &[u8], profiling: bool) -> Self {
-        let bytecode_length = bytecode.len();
-        // Short methods should not all use the same copies.
-        let first_copy = bytecode.iter().take(16).fold(bytecode_length as u8, |sum, &byte| sum.wrapping_add(byte));
+    pub fn new() -> Self {
         Self {
-            words: Vec::with_capacity(2 * bytecode_length + 8),
-            sites: Vec::with_capacity(bytecode_length / 3 + 1),
-            steps: Vec::with_capacity(bytecode_length / 2 + 4),
-            offsets: Vec::with_capacity(bytecode_length / 2 + 4),
-            profiling,
+            words: Vec::new(),
+            sites: Vec::new(),
+            steps: Vec::new(),
+            offsets: Vec::new(),
+            inlined: Vec::new(),
+            register_count: 0,
+            profiling: false,
             // A call leaves the first argument in the integer accumulator.
             accumulators: [Reg(0), UNUSED, UNUSED],
             producer: None,
-            copies: [first_copy; Op::ALL.len()],
+            copies: [0; Op::ALL.len()],
             range: ANY,
             bci: Bci(0),
         }
+    }
+
+    /// Gets ready for a method.
+    pub fn prepare(&mut self, bytecode: &[u8], profiling: bool) {
+        let length = bytecode.len();
+        self.words.reserve(2 * length + 8);
+        self.sites.reserve(length / 3 + 1);
+        self.steps.reserve(length / 2 + 4);
+        self.offsets.reserve(length / 2 + 4);
+        self.profiling = profiling;
+        // Short methods should not all use the same copies.
+        self.copies.fill(bytecode.iter().take(16).fold(length as u8, |sum, &byte| sum.wrapping_add(byte)));
     }
 
     pub fn offset(&self) -> u32 {
@@ -117,6 +131,7 @@ impl Emitter {
                 Op::I2B | Op::LoadI8 | Op::GetFieldI8 | Op::GetStaticI8 => range_of(Op::I2B),
                 Op::I2C | Op::LoadU16 | Op::GetFieldU16 | Op::GetStaticU16 => range_of(Op::I2C),
                 Op::I2S | Op::LoadI16 | Op::GetFieldI16 | Op::GetStaticI16 => range_of(Op::I2S),
+                Op::InstanceOf => (0, 1),
                 Op::IAndImm if words[0] as i32 >= 0 => (0, words[0] as i32),
                 _ => ANY,
             };
@@ -173,15 +188,16 @@ impl Emitter {
         }
     }
 
-    pub fn finish(&mut self) -> (Vec<u32>, Vec<Position>) {
+    pub fn finish(mut self) -> (Vec<u32>, Vec<Position>, Vec<Inlined>) {
         self.fuse();
-        (std::mem::take(&mut self.words), std::mem::take(&mut self.sites))
+        (self.words, self.sites, self.inlined)
     }
 }
 
-/// The least and the greatest result of `i2b`, `i2c` or `i2s`.
+/// The least and the greatest result of `i2b`, `i2c` or `i2s`, or of the return of a `boolean`.
 pub(super) fn range_of(conversion: Op) -> (i32, i32) {
     match conversion {
+        Op::ReturnBool => (0, 1),
         Op::I2B => (i8::MIN.into(), i8::MAX.into()),
         Op::I2C => (0, u16::MAX.into()),
         _ => (i16::MIN.into(), i16::MAX.into()),

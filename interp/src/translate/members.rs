@@ -1,14 +1,15 @@
 //! Translates what touches the heap or the constant pool: fields, arrays, constants, locks and calls.
 
-use classfile::bytecode::{ArrayKind, Kind};
+use classfile::bytecode::{ArrayKind, Instructions, Kind};
 use classfile::{Constant, ConstantPool, CpIndex, FieldType, Instruction, MethodDescriptor};
 use smallvec::SmallVec;
 
 use super::arithmetic::narrowing;
-use super::stack::Entry;
+use super::inline::Invocation;
+use super::stack::{Entry, Operand};
 use super::{Result, TranslateError, Translator};
 use crate::frame::HEADER_SLOTS;
-use crate::isa::{Op, Opcode};
+use crate::isa::{Op, Opcode, Reg};
 
 /// The descriptor of the member or call site at `index`.
 fn descriptor<'a>(pool: &ConstantPool<'a>, index: CpIndex) -> Result<&'a [u8]> {
@@ -67,11 +68,15 @@ impl<'a> Translator<'a> {
             Double => (GetFieldF64, GetStatic64),
             _ => (GetField32, GetStatic32),
         };
-        if is_static {
-            self.produce(of_class, field.kind(), &[], &[]);
-        } else {
+        if !is_static {
             self.unary(of_object, Kind::Reference, field.kind());
+        } else if let Some(value) = self.knowledge.and_then(|knowledge| knowledge.constant(self.method, index)) {
+            self.push_constant(field.kind(), value);
+            return Ok(());
+        } else {
+            self.produce(of_class, field.kind(), &[], &[]);
         }
+        narrowing(field).into_iter().for_each(|conversion| self.out.assume_narrowed(conversion));
         Ok(())
     }
 
@@ -137,21 +142,40 @@ impl<'a> Translator<'a> {
         member.is_ok_and(|it| it.class == b"java/lang/Object" && it.name == b"<init>" && it.descriptor == b"()V")
     }
 
-    pub(super) fn invoke(&mut self, op: Op, instruction: Instruction<'_>) -> Result<()> {
-        let (descriptor, has_receiver) = callee_descriptor(self.source.pool, instruction)?;
-        let mut widths = SmallVec::<[u8; 16]>::new();
-        widths.extend(has_receiver.then_some(1));
-        widths.extend(descriptor.parameters().map(|parameter| parameter.slots() as u8));
-        let base = self.below(widths.iter().map(|&width| usize::from(width)).sum());
-        let mut arguments = SmallVec::<[u16; 16]>::new();
-        let mut depth = base;
-        for width in widths {
-            let operand = super::stack::Operand { entry: self.stack[depth], home: self.home(depth) };
-            arguments.push(self.register(operand));
-            depth += usize::from(width);
+    pub(super) fn invoke(&mut self, op: Op, invoke: Instruction<'_>, cursor: &mut Instructions<'a>) -> Result<()> {
+        let (descriptor, has_receiver) = callee_descriptor(self.source.pool, invoke)?;
+        let mut call = Invocation { op, arguments: SmallVec::new(), descriptor, top: self.top() };
+        let mut words = 0;
+        let mut add = |kind: Kind| {
+            call.arguments.push((kind, Operand { entry: Entry::Padding, home: Reg(words) }));
+            words += kind.slots();
+        };
+        has_receiver.then(|| add(Kind::Reference));
+        descriptor.parameters().for_each(|parameter| add(parameter.kind()));
+        let base = self.below(words.into());
+        for (_, argument) in &mut call.arguments {
+            let depth = base + argument.home.index();
+            *argument = Operand { entry: self.stack[depth], home: self.home(depth) };
         }
         self.stack.truncate(base);
 
+        if let Some(callee) = self.knowledge.and_then(|knowledge| knowledge.callee(self.method, self.out.bci, invoke))
+            && self.inline(&call, callee, cursor)?
+        {
+            return Ok(());
+        }
+        self.emit_call(&call);
+        if let Some(returns) = descriptor.return_type() {
+            self.push(returns.kind(), Entry::Stack(self.top()));
+            narrowing(returns).into_iter().for_each(|conversion| self.out.assume_narrowed(conversion));
+        }
+        Ok(())
+    }
+
+    /// Emits a call whose result goes above the operand stack.
+    pub(super) fn emit_call(&mut self, call: &Invocation<'_>) {
+        let mut arguments = SmallVec::<[u16; 16]>::new();
+        call.arguments.iter().for_each(|&(_, argument)| arguments.push(self.register(argument)));
         let result = self.top();
         let count = arguments.len() as u16;
         let (variant, [first, second, third]) = match arguments[..] {
@@ -162,16 +186,11 @@ impl<'a> Translator<'a> {
             [a, ..] => (Opcode::ARGUMENT_LIST, [a, count, 0]),
         };
         let distance = self.registers.count + HEADER_SLOTS as u16;
-        self.out.emit_variant(op, variant, &[result.0, distance, first, second, third], &[]);
+        self.out.emit_variant(call.op, variant, &[result.0, distance, first, second, third], &[]);
         if variant == Opcode::ARGUMENT_LIST {
             // The list is copied four at a time.
             arguments.resize(arguments.len().next_multiple_of(4), first);
             arguments.chunks(2).for_each(|pair| self.out.append(u32::from(pair[0]) | u32::from(pair[1]) << 16));
         }
-        if let Some(returns) = descriptor.return_type() {
-            self.push(returns.kind(), Entry::Stack(result));
-            narrowing(returns).into_iter().for_each(|conversion| self.out.assume_narrowed(conversion));
-        }
-        Ok(())
     }
 }

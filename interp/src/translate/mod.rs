@@ -8,6 +8,7 @@
 mod arithmetic;
 mod control;
 mod emit;
+mod inline;
 mod members;
 mod scan;
 mod stack;
@@ -24,18 +25,22 @@ use smallvec::SmallVec;
 
 use crate::isa::{self, Op, Reg};
 use emit::Emitter;
+pub(crate) use inline::{Callee, Inlined, Knowledge};
 pub(crate) use members::callee_descriptor;
-use scan::{Label, Locals};
+use scan::{Label, Locals, Scan};
 use stack::Entry;
 
 /// The most registers that a frame can have, which leaves room for its header in a 16-bit size.
 const MAX_REGISTERS: usize = 65_500;
 
+/// The calls, or the iterations of one loop, after which a method is worth translating again.
+pub(crate) const WARM_COUNT: u32 = 400;
+
 /// A method to translate.
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
     /// Its `Code` attribute.
-    pub code: &'a classfile::Code<'a>,
+    pub code: classfile::Code<'a>,
     /// The constant pool of its class.
     pub pool: &'a ConstantPool<'a>,
     /// Its descriptor.
@@ -57,6 +62,19 @@ pub enum Style {
     Profiling,
     /// Profiling code that can be entered at every bytecode offset, for deoptimised frames.
     Resumable,
+    /// For a VM with no compiler: stops before each bytecode instruction, to print it.
+    Tracing,
+}
+
+impl Style {
+    pub(crate) fn is_profiling(self) -> bool {
+        matches!(self, Self::Profiling | Self::Resumable)
+    }
+
+    /// Whether each bytecode instruction is a block, which finds the whole operand stack in its registers.
+    fn is_stepwise(self) -> bool {
+        matches!(self, Self::Resumable | Self::Tracing)
+    }
 }
 
 /// Why a method cannot be translated. Only [`TooLarge`](Self::TooLarge) can happen to verified code.
@@ -123,13 +141,14 @@ impl Registers {
     }
 }
 
-/// A method's register code, which holds no address. It prints as a listing.
+/// A method's register code. Unless a VM has had methods inlined in it, it holds no address. It prints as a listing.
 pub struct Translation {
     pub(crate) words: Vec<u32>,
     pub(crate) style: Style,
     pub(crate) registers: Registers,
     /// The offset at which the prologue ends.
     pub(crate) body: u32,
+    pub(crate) inlined: Vec<Inlined>,
     /// The instructions whose bytecode offsets matter, sorted by offset.
     pub(crate) sites: Vec<Position>,
     /// Where the code can be entered from outside, sorted by bytecode offset.
@@ -145,8 +164,8 @@ impl Translation {
     /// What stands for a method that has no bytecode.
     pub(crate) fn empty(arguments: u16, style: Style) -> Self {
         let registers = Registers { count: arguments + 1, arguments, stack: arguments, ..Registers::default() };
-        let (words, sites, entries, locals) = Default::default();
-        Self { words, style, registers, body: 0, sites, entries, locals }
+        let (words, inlined, sites, entries, locals) = Default::default();
+        Self { words, style, registers, body: 0, inlined, sites, entries, locals }
     }
 
     /// The size of the instructions, in bytes.
@@ -158,47 +177,33 @@ impl Translation {
 impl fmt::Display for Translation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let words: Vec<_> = self.words.iter().copied().map(AtomicU32::new).collect();
-        isa::instructions(&words, self.style != Style::Fast)
+        isa::instructions(&words, self.style.is_profiling())
             .try_for_each(|instruction| writeln!(f, "{:4}: {instruction}", instruction.offset))
     }
 }
 
 /// Translates a method.
 pub fn translate(source: Source<'_>, style: Style) -> Result<Translation> {
+    translate_with(source, style, None)
+}
+
+/// Translates a method, given its address and what the VM knows.
+pub(crate) fn translate_with(
+    source: Source<'_>,
+    style: Style,
+    known: Option<(u32, &dyn Knowledge)>,
+) -> Result<Translation> {
     let descriptor = MethodDescriptor::parse(source.descriptor)?;
-    let scan::Scan { labels, locals, has_loops } = scan::scan(&source, &descriptor, style)?;
-    let stack = locals.count + usize::from(source.is_synchronized);
-    let count = stack + usize::from(source.code.max_stack) + 1;
-    if count > MAX_REGISTERS {
-        return Err(TranslateError::TooLarge);
+    let scan = scan::scan(&source, &descriptor, style)?;
+    let known = known.filter(|_| scan.has_links && style == Style::Fast);
+    let mut translator = Translator::new(source, &descriptor, style, scan, 0)?;
+    translator.out.prepare(source.code.bytes, style.is_profiling());
+    if let Some((method, knowledge)) = known {
+        (translator.method, translator.knowledge) = (method, Some(knowledge));
     }
-    let registers = Registers {
-        count: count as u16,
-        arguments: locals.arguments as u16,
-        stack: stack as u16,
-        has_lock: source.is_synchronized,
-        has_subroutines: locals.split,
-    };
-    let handlers: SmallVec<_> = source.code.exception_table().collect();
-    let translator = Translator {
-        source,
-        style,
-        registers,
-        returns: descriptor.return_type(),
-        labels,
-        locals,
-        keeps_unused_loads: has_loops && style != Style::Fast,
-        has_handlers: !handlers.is_empty(),
-        unreached_handlers: handlers,
-        out: Emitter::new(source.code.bytes, style != Style::Fast),
-        stack: SmallVec::new(),
-        stack_fault: false,
-        ready: BinaryHeap::new(),
-        jumps: SmallVec::new(),
-        pending_jump: None,
-        inverting: false,
-        entries: Vec::new(),
-    };
+    if !source.is_static && !translator.locals.is_written(Reg(0)) {
+        translator.receiver = Some(Entry::Local { register: Reg(0), is_reference: true });
+    }
     translator.run()
 }
 
@@ -228,6 +233,13 @@ struct Translator<'a> {
     /// The instructions being translated are a copy of a loop's condition, at the bottom of the loop.
     inverting: bool,
     entries: Vec<Position>,
+    knowledge: Option<&'a dyn Knowledge>,
+    /// What `knowledge` calls the method.
+    method: u32,
+    /// What stands for `this`, if that is never written.
+    receiver: Option<Entry>,
+    /// The call, if the method is being inlined.
+    caller: Option<inline::Caller>,
 }
 
 /// Whether a block goes on after an instruction.
@@ -238,29 +250,85 @@ enum Flow {
 }
 
 impl<'a> Translator<'a> {
+    /// `base` is the first of the method's registers.
+    fn new(source: Source<'a>, descriptor: &MethodDescriptor<'a>, style: Style, scan: Scan, base: u16) -> Result<Self> {
+        let Scan { labels, locals, has_loops, .. } = scan;
+        let stack = usize::from(base) + locals.count + usize::from(source.is_synchronized);
+        let count = stack + usize::from(source.code.max_stack) + 1;
+        if count > MAX_REGISTERS {
+            return Err(TranslateError::TooLarge);
+        }
+        let registers = Registers {
+            count: count as u16,
+            arguments: locals.arguments as u16,
+            stack: stack as u16,
+            has_lock: source.is_synchronized,
+            has_subroutines: locals.split,
+        };
+        let handlers: SmallVec<_> = source.code.exception_table().collect();
+        Ok(Translator {
+            source,
+            style,
+            registers,
+            returns: descriptor.return_type(),
+            labels,
+            locals,
+            keeps_unused_loads: has_loops && style.is_profiling(),
+            has_handlers: !handlers.is_empty(),
+            unreached_handlers: handlers,
+            out: Emitter::new(),
+            stack: SmallVec::new(),
+            stack_fault: false,
+            ready: BinaryHeap::new(),
+            jumps: SmallVec::new(),
+            pending_jump: None,
+            inverting: false,
+            entries: Vec::new(),
+            knowledge: None,
+            method: 0,
+            receiver: None,
+            caller: None,
+        })
+    }
+
     fn run(mut self) -> Result<Translation> {
         self.prologue();
         let body = self.out.offset();
+        self.blocks()?;
+        self.emit_pending_jump();
+        self.resolve_jumps();
+        self.entries.sort_unstable_by_key(|entry| entry.bci);
+        let Self { style, registers, entries, locals, out, .. } = self;
+        let registers = Registers { count: registers.count.max(out.register_count), ..registers };
+        let (words, sites, inlined) = out.finish();
+        Ok(Translation { words, style, registers, body, inlined, sites, entries, locals: locals.registers })
+    }
+
+    /// Translates each block that can be reached.
+    fn blocks(&mut self) -> Result<()> {
         let mut next = Some(Bci(0));
         self.labels[0].reach(0);
         while let Some(start) = next {
             self.block(start)?;
             next = self.ready.pop().map(|Reverse(bci)| bci);
         }
-        self.emit_pending_jump();
         if self.stack_fault {
             return Err(TranslateError::Invalid("the operand stack overflows, underflows or varies in depth"));
         }
-        self.resolve_jumps();
-        self.entries.sort_unstable_by_key(|entry| entry.bci);
-        let (words, sites) = self.out.finish();
-        let Self { style, registers, entries, locals, .. } = self;
-        Ok(Translation { words, style, registers, body, sites, entries, locals: locals.registers })
+        Ok(())
+    }
+
+    /// Whether to count down to another translation, at the method's start or at a loop's header.
+    fn counts_down(&self, header: Option<Bci>) -> bool {
+        self.knowledge.is_some_and(|knowledge| knowledge.counts(header))
     }
 
     fn prologue(&mut self) {
         if self.source.has_leaf {
             self.out.emit(Op::Leaf, &[], &[]);
+        }
+        if self.counts_down(None) {
+            self.out.emit(Op::WarmCall, &[], &[WARM_COUNT]);
         }
         for register in self.locals.split_references() {
             self.out.emit(Op::Const32, &[register.0], &[0]);
@@ -358,11 +426,11 @@ impl<'a> Translator<'a> {
             GetStatic(index) => self.get_field(index, true)?,
             PutField(index) => self.put_field(index, false)?,
             PutStatic(index) => self.put_field(index, true)?,
-            InvokeVirtual(_) | InvokeInterface(..) => self.invoke(Op::CallVirtual, instruction)?,
+            InvokeVirtual(_) | InvokeInterface(..) => self.invoke(Op::CallVirtual, instruction, cursor)?,
             InvokeSpecial(index) if self.is_object_constructor(index) => self.discard(1),
-            InvokeSpecial(_) => self.invoke(Op::CallSpecial, instruction)?,
-            InvokeStatic(_) => self.invoke(Op::CallStatic, instruction)?,
-            InvokeDynamic(_) => self.invoke(Op::CallAdapter, instruction)?,
+            InvokeSpecial(_) => self.invoke(Op::CallSpecial, instruction, cursor)?,
+            InvokeStatic(_) => self.invoke(Op::CallStatic, instruction, cursor)?,
+            InvokeDynamic(_) => self.invoke(Op::CallAdapter, instruction, cursor)?,
             New(_) => self.produce(Op::New, Kind::Reference, &[], &[]),
             NewArray(element) => self.new_array(element),
             ANewArray(_) => self.new_array(classfile::bytecode::ArrayKind::Reference),

@@ -59,13 +59,15 @@ pub(super) struct Locals {
     pub split: bool,
     max_locals: usize,
     pub arguments: usize,
+    /// A bit for each of the first 64 registers that an instruction writes.
+    written: u64,
 }
 
 impl Locals {
     fn new(source: &Source<'_>, descriptor: &MethodDescriptor<'_>, split: bool) -> Result<Self> {
         let max_locals = usize::from(source.code.max_locals);
         let registers = smallvec![UNUSED; max_locals << u8::from(split)];
-        let mut locals = Self { registers, count: 0, split, max_locals, arguments: 0 };
+        let mut locals = Self { registers, count: 0, split, max_locals, arguments: 0, written: 0 };
         let receiver = (!source.is_static).then_some(Kind::Reference);
         let mut local = 0;
         for kind in receiver.into_iter().chain(descriptor.parameters().map(|parameter| parameter.kind())) {
@@ -93,6 +95,17 @@ impl Locals {
         Ok(())
     }
 
+    fn declare_written(&mut self, kind: Kind, local: u16) -> Result<()> {
+        self.declare(kind, local)?;
+        self.written |= 1_u64.checked_shl(self.register(kind, local).0.into()).unwrap_or(0);
+        Ok(())
+    }
+
+    /// Whether any instruction writes one of the first 64 registers.
+    pub fn is_written(&self, register: Reg) -> bool {
+        self.written >> register.0 & 1 != 0
+    }
+
     pub fn register(&self, kind: Kind, local: u16) -> Reg {
         self.registers[self.index(kind, local)]
     }
@@ -108,6 +121,8 @@ pub(super) struct Scan {
     pub labels: Vec<Label>,
     pub locals: Locals,
     pub has_loops: bool,
+    /// Whether it has a call or a static field, which are what a second translation can improve.
+    pub has_links: bool,
 }
 
 pub(super) fn scan(source: &Source<'_>, descriptor: &MethodDescriptor<'_>, style: Style) -> Result<Scan> {
@@ -124,7 +139,7 @@ pub(super) fn scan(source: &Source<'_>, descriptor: &MethodDescriptor<'_>, style
 fn scan_with(source: &Source<'_>, mut locals: Locals, style: Style) -> Result<Option<Scan>> {
     let bytes = source.code.bytes;
     let mut labels = vec![Label::default(); bytes.len() + 1];
-    let mut has_loops = false;
+    let (mut has_loops, mut has_links) = (false, false);
     let mut cursor = Instructions::new(bytes);
     while let Some(decoded) = cursor.next() {
         let (bci, instruction) = decoded?;
@@ -133,8 +148,14 @@ fn scan_with(source: &Source<'_>, mut locals: Locals, style: Style) -> Result<Op
             labels[usize::from(target)].flags |= if target <= bci { Label::BLOCK | Label::LOOP } else { Label::BLOCK };
         };
         match instruction {
-            Instruction::Load(kind, local) | Instruction::Store(kind, local) => locals.declare(kind, local)?,
-            Instruction::Iinc(local, _) => locals.declare(Kind::Int, local)?,
+            Instruction::Load(kind, local) => locals.declare(kind, local)?,
+            Instruction::Store(kind, local) => locals.declare_written(kind, local)?,
+            Instruction::GetStatic(_)
+            | Instruction::InvokeVirtual(_)
+            | Instruction::InvokeSpecial(_)
+            | Instruction::InvokeStatic(_)
+            | Instruction::InvokeInterface(..) => has_links = true,
+            Instruction::Iinc(local, _) => locals.declare_written(Kind::Int, local)?,
             Instruction::Jsr(_) | Instruction::Ret(_) if !locals.split => return Ok(None),
             Instruction::Ret(local) => locals.declare(Kind::Reference, local)?,
             Instruction::Jsr(target) => [target, cursor.position()].into_iter().for_each(mark),
@@ -147,7 +168,7 @@ fn scan_with(source: &Source<'_>, mut locals: Locals, style: Style) -> Result<Op
             }
             _ => instruction.branch_target().into_iter().for_each(&mut mark),
         }
-        if style == Style::Resumable {
+        if style.is_stepwise() {
             labels[usize::from(bci)].flags |= Label::BLOCK;
         }
     }
@@ -159,7 +180,7 @@ fn scan_with(source: &Source<'_>, mut locals: Locals, style: Style) -> Result<Op
                 Label::BLOCK | flag;
         }
     }
-    Ok(Some(Scan { labels, locals, has_loops }))
+    Ok(Some(Scan { labels, locals, has_loops, has_links }))
 }
 
 /// If the loop at `header` starts with a short condition that writes no local, gives the offset after its branch.

@@ -106,7 +106,7 @@ impl Translator<'_> {
         self.push(kind, Entry::Stack(result));
     }
 
-    fn copy(&mut self, to: Reg, entry: Entry) {
+    pub(super) fn copy(&mut self, to: Reg, entry: Entry) {
         match entry {
             Entry::Local { register, is_reference: true } => self.out.emit(Op::MoveObject, &[to.0, register.0], &[]),
             Entry::Stack(register) | Entry::Local { register, .. } if register != to => {
@@ -146,7 +146,8 @@ impl Translator<'_> {
     #[inline]
     pub(super) fn load(&mut self, kind: Kind, local: u16) {
         let register = self.locals.register(kind, local);
-        self.push(kind, Entry::Local { register, is_reference: kind == Kind::Reference });
+        let alias = self.caller.as_ref().and_then(|caller| caller.alias(register));
+        self.push(kind, alias.unwrap_or(Entry::Local { register, is_reference: kind == Kind::Reference }));
     }
 
     pub(super) fn store(&mut self, kind: Kind, local: u16) {
