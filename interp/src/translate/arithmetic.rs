@@ -47,6 +47,25 @@ fn with_constant(op: BinaryOp, kind: Kind, value: i64) -> Option<(Op, i64)> {
     Some((op, value))
 }
 
+/// The result of an operation on two `int` constants, which inlining often leaves.
+fn fold(op: BinaryOp, kind: Kind, left: i64, right: i64) -> Option<i32> {
+    let (left, right) = (left as i32, right as i32);
+    match op {
+        _ if kind != Kind::Int => None,
+        BinaryOp::Add => Some(left.wrapping_add(right)),
+        BinaryOp::Sub => Some(left.wrapping_sub(right)),
+        BinaryOp::Mul => Some(left.wrapping_mul(right)),
+        BinaryOp::Div => left.checked_div(right),
+        BinaryOp::Rem => left.checked_rem(right),
+        BinaryOp::Shl => Some(left.wrapping_shl(right as u32)),
+        BinaryOp::Shr => Some(left.wrapping_shr(right as u32)),
+        BinaryOp::Ushr => Some((left as u32).wrapping_shr(right as u32) as i32),
+        BinaryOp::And => Some(left & right),
+        BinaryOp::Or => Some(left | right),
+        BinaryOp::Xor => Some(left ^ right),
+    }
+}
+
 /// The conversion that narrows an `int` to a type, if the type is narrower.
 pub(super) fn narrowing(to: FieldType<'_>) -> Option<Op> {
     match to {
@@ -90,6 +109,10 @@ impl Translator<'_> {
     pub(super) fn binary(&mut self, op: BinaryOp, kind: Kind) {
         let right = self.pop(if op.is_shift() { Kind::Int } else { kind });
         let left = self.pop(kind);
+        if let Some(value) = left.constant().zip(right.constant()).and_then(|(left, right)| fold(op, kind, left, right))
+        {
+            return self.push_constant(kind, value.into());
+        }
         let commutes = matches!(op, BinaryOp::Add | BinaryOp::Mul | BinaryOp::And | BinaryOp::Or | BinaryOp::Xor);
         let (left, right) = if commutes && left.constant().is_some() { (right, left) } else { (left, right) };
         let left = self.register(left);

@@ -57,6 +57,9 @@ pub(super) struct Caller {
     base: u16,
     /// What stands for each argument that is never written.
     aliases: SmallVec<[Option<Entry>; MAX_ARGUMENTS]>,
+    /// The register above the caller's operand stack.
+    top: Reg,
+    /// Where the result goes: `top`, or where the caller is about to move it.
     result: Reg,
     /// The caller's next instruction, if that is a branch on the result: returns then go straight to its two ends.
     test: Option<Condition>,
@@ -112,9 +115,10 @@ impl<'a> Translator<'a> {
         if scan.has_loops || scan.locals.split || scan.locals.arguments != call.arguments.len() {
             return Ok(false);
         }
-        // The result goes in the register above the caller's stack, even if there are no arguments.
-        let (bci, result) = (self.out.bci, self.top());
-        let base = call.top.0.max(result.0 + 1);
+        // The register above the caller's stack is for the result, even if there are no arguments.
+        let (bci, top) = (self.out.bci, self.top());
+        let result = call.descriptor.return_type().and_then(|_| self.destination(cursor)).unwrap_or(top);
+        let base = call.top.0.max(top.0 + 1);
         scan.labels.push(Label::default());
         scan.locals
             .registers
@@ -134,7 +138,7 @@ impl<'a> Translator<'a> {
         let mut inner = Translator::new(callee.source, &descriptor, Style::Fast, scan, base)?;
         (inner.knowledge, inner.method) = (self.knowledge, callee.method);
         inner.receiver = aliases.first().copied().flatten().filter(|_| !callee.source.is_static);
-        inner.caller = Some(Caller { depth, base, aliases, result, test, value: None, has_returned: false });
+        inner.caller = Some(Caller { depth, base, aliases, top, result, test, value: None, has_returned: false });
         self.check_receiver(call, &callee, &mut inner);
         for (index, &(_, argument)) in (base..).zip(&call.arguments) {
             if inner.caller.as_ref().is_some_and(|caller| caller.alias(Reg(index)).is_none()) {
@@ -162,13 +166,28 @@ impl<'a> Translator<'a> {
             (None, Some(returns)) => {
                 let entry = match inner.caller.and_then(|caller| caller.value) {
                     Some(Entry::Local { register, .. }) if register.0 >= self.registers.stack => Entry::Stack(register),
-                    value => value.unwrap_or(Entry::Stack(result)),
+                    Some(value) => value,
+                    None if result == top => Entry::Stack(top),
+                    None => Entry::Local { register: result, is_reference: false },
                 };
                 self.push(returns.kind(), entry);
             }
             _ => {}
         }
         Ok(true)
+    }
+
+    /// The register that the next instruction moves the result of the call to, if that is all it does.
+    fn destination(&mut self, cursor: &Instructions<'a>) -> Option<Reg> {
+        match cursor.clone().next()?.ok()? {
+            (bci, Instruction::Store(kind, local)) if !self.labels[usize::from(bci)].starts_block() => {
+                let register = self.locals.register(kind, local);
+                self.release(register);
+                Some(register)
+            }
+            (_, Instruction::Return(Some(_))) => self.caller.as_ref().map(|caller| caller.result),
+            _ => None,
+        }
     }
 
     /// Takes the next instruction if it is a branch on the result of the call.
@@ -227,7 +246,7 @@ impl<'a> Translator<'a> {
             (Some(Operand { entry, .. }), None) => match entry {
                 Entry::Constant(_) if is_only => caller.value = Some(entry),
                 Entry::Local { register, .. } if register == result => {}
-                Entry::Local { register, .. } if is_only && register < result => caller.value = Some(entry),
+                Entry::Local { register, .. } if is_only && register <= caller.top => caller.value = Some(entry),
                 Entry::Stack(register) if self.out.retarget(register, result) => {}
                 _ => self.copy(result, entry),
             },

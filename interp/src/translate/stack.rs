@@ -135,7 +135,7 @@ impl Translator<'_> {
     }
 
     /// Settles the entries that stand for a local, before it is written.
-    fn release(&mut self, local: Reg) {
+    pub(super) fn release(&mut self, local: Reg) {
         for depth in 0..self.stack.len() {
             if matches!(self.stack[depth], Entry::Local { register, .. } if register == local) {
                 self.settle(depth);

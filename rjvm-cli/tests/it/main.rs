@@ -4,6 +4,7 @@ mod cache;
 mod class_tool;
 mod compiler;
 mod inspect;
+mod interpreter;
 mod launcher;
 mod reserved_stack;
 #[cfg(feature = "jit")]
