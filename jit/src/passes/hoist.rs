@@ -65,7 +65,7 @@ impl Hoister<'_> {
         let mut work = vec![condition];
         while let Some(value) = work.pop() {
             let node = &self.graph[value];
-            if node.op.floats() || !self.tested.insert(value) {
+            if matches!(node.op, Op::Const(_)) || !self.tested.insert(value) {
                 continue;
             }
             match node.op {
@@ -77,8 +77,9 @@ impl Hoister<'_> {
         }
     }
 
+    /// Null counts too: it can be read through only on a path that is never taken.
     fn is_tested(&self, value: Value) -> bool {
-        self.tested.contains(&value)
+        self.tested.contains(&value) || self.graph[value].ty == Ty::Ref && self.graph.as_constant(value).is_some()
     }
 
     /// Makes the node fit to be before the loop, if it can be.
@@ -120,7 +121,10 @@ impl Hoister<'_> {
                     return false;
                 }
             }
-            Op::Binary(Binary::Div | Binary::Rem) if !node.ty.is_float() && self.is_tested(node.args[1]) => {
+            Op::Binary(Binary::Div | Binary::Rem)
+                if !node.ty.is_float()
+                    && (self.is_tested(node.args[1]) || self.graph.as_constant(node.args[1]) == Some(0)) =>
+            {
                 return false;
             }
             Op::Binary(_) | Op::Unary(_) | Op::Compare(_) | Op::Select | Op::Fma | Op::IsSubtype | Op::ClassOrVoid => {

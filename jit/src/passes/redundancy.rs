@@ -36,6 +36,9 @@ pub fn remove(graph: &mut Graph) {
         pass.block = block;
         pass.memory = pass.memory_at_start(&cfg, &memories);
         for node in std::mem::take(&mut pass.graph[block].nodes) {
+            if pass.ends_block(node) {
+                break;
+            }
             pass.visit(node);
         }
         pass.visit_end();
@@ -93,6 +96,18 @@ impl Pass<'_> {
             true
         });
         memory
+    }
+
+    /// A guard that cannot pass becomes the end of its block, since what it protects may be nonsense.
+    fn ends_block(&mut self, node: Value) -> bool {
+        let (Op::Guard { holds, trap }, Some(state)) = (self.graph[node].op, self.graph[node].state) else {
+            return false;
+        };
+        let fails = self.outcome(self.graph.resolve(self.graph[node].args[0])) == Some(!holds);
+        if fails {
+            self.graph[self.block].end = Terminator::Deoptimize { state, trap, exception: Value::NONE };
+        }
+        fails
     }
 
     fn visit(&mut self, node: Value) {
