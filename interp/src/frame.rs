@@ -54,8 +54,11 @@ impl Pc {
     /// Reads a part of the instruction, `bytes` from its start.
     #[inline(always)]
     pub fn read<T: Copy>(self, bytes: usize) -> T {
+        // With debug assertions `read_unaligned` takes the address of a local, which rules out sibling calls.
+        #[repr(C, packed)]
+        struct Unaligned<T>(T);
         // SAFETY: formats say where an instruction's parts are. Links are written before the opcode that reads them.
-        unsafe { (self.0.wrapping_add(bytes) as *const T).read_unaligned() }
+        unsafe { (*(self.0.wrapping_add(bytes) as *const Unaligned<T>)).0 }
     }
 
     #[inline(always)]
