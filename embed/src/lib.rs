@@ -38,7 +38,7 @@ pub use jdk::Jdk;
 pub use launch::Main;
 pub use native::NativeFunction;
 pub use options::OptionError;
-pub use report::{Stream, describe_vm, write_java_stack};
+pub use report::{Stream, compiled_method_at_fault, describe_vm, write_java_stack};
 
 /// Removes the work that this user's VMs have kept between runs.
 pub fn clear_cache() {

@@ -84,6 +84,17 @@ pub fn describe_vm(out: &mut dyn Write) -> fmt::Result {
     )
 }
 
+/// The method in whose compiled code the calling thread has had a fatal signal, if any. [`write_java_stack`] then
+/// starts at its caller.
+///
+/// # Safety
+///
+/// The thread was at `address`, with this frame pointer. The process must end afterwards.
+pub unsafe fn compiled_method_at_fault(address: usize, frame_pointer: usize) -> Option<impl fmt::Display> {
+    // SAFETY: the pointer is null or this thread's own, and the code that was using it never resumes.
+    unsafe { runtime::try_vm()?.compiler()?.stop_at_fault(Mutator::current().as_mut()?, address, frame_pointer) }
+}
+
 /// Writes the newest Java frames of the calling thread, for a report of a panic or a fatal signal.
 ///
 /// # Safety

@@ -159,6 +159,11 @@ impl Compiler for Engine {
         }
     }
 
+    unsafe fn stop_at_fault(&self, m: &mut Mutator, address: usize, frame_pointer: usize) -> Option<MethodRef> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { machine::stop_at_fault(m, address, frame_pointer) }
+    }
+
     fn method_is_hot(&self, m: &mut Mutator, method: MethodRef, invocations: u32) {
         let (jit, unit) = (jit(), Unit { method, loop_bci: None });
         let is_pending = |ledger: &mut Ledger| ledger.is_pending(unit) && ledger.code(unit).is_none();

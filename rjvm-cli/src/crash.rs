@@ -39,7 +39,11 @@ extern "C" fn on_fatal_signal(signal: c_int, info: *mut libc::siginfo_t, context
     // SAFETY: the kernel passes these two records to an `SA_SIGINFO` handler, and these signals set the address.
     let (address, registers) = unsafe { ((*info).si_addr(), &(*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs) };
     let place = Place(registers[libc::REG_RIP as usize] as usize);
-    report(format_args!("{name} for address {address:p}, at {place}"), None)
+    // SAFETY: these are the thread's registers, and `report` ends the process.
+    match unsafe { embed::compiled_method_at_fault(place.0, registers[libc::REG_RBP as usize] as usize) } {
+        Some(method) => report(format_args!("{name} for address {address:p}, in the compiled code of {method}"), None),
+        None => report(format_args!("{name} for address {address:p}, at {place}"), None),
+    }
 }
 
 /// An instruction's address, shown as an offset into its file, as `addr2line` takes it.

@@ -182,6 +182,16 @@ pub trait Compiler: Send + Sync {
         None
     }
 
+    /// The method whose compiled code has a fault at `address`, if there is one. The thread's frames are then those
+    /// of its callers.
+    ///
+    /// # Safety
+    ///
+    /// `m`'s thread was at that instruction, with this frame pointer, and never resumes.
+    unsafe fn stop_at_fault(&self, _m: &mut Mutator, _address: usize, _frame_pointer: usize) -> Option<MethodRef> {
+        None
+    }
+
     /// Reports the references that the compiler holds outside frames. The world is stopped.
     fn roots(&self, _visit: &mut dyn FnMut(*mut u32)) {}
 

@@ -104,6 +104,18 @@ pub fn codes_in(activation: &Activation) -> impl Iterator<Item = &'static Code> 
     walk.into_iter().flatten().map(|frame| frame.code)
 }
 
+/// See [`runtime::Compiler::stop_at_fault`].
+///
+/// # Safety
+///
+/// As there.
+pub unsafe fn stop_at_fault(m: &mut Mutator, address: usize, frame_pointer: usize) -> Option<MethodRef> {
+    let code = Space::find(address + 1)?;
+    // SAFETY: while compiled code runs, the newest activation is its run.
+    unsafe { (*m.activation.cast::<Run>()).last_frame = frame_pointer as *const Link };
+    Some(code.unit.method)
+}
+
 /// Runs compiled code.
 ///
 /// # Safety

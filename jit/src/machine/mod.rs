@@ -15,7 +15,7 @@ mod x86_64;
 
 pub use code::{CallSite, Code, Exit, ExitFrame, Guard, Location, Tables};
 pub use deoptimize::STRESS_COUNTDOWN;
-pub use frames::{codes_in, run};
+pub use frames::{codes_in, run, stop_at_fault};
 pub use routines::{element_copier, is_subtype, remainder};
 pub use space::{Extent, Space};
 pub use x86_64::{KEPT_REGISTERS, Stub};

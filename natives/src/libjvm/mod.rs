@@ -65,7 +65,10 @@ fn install(image: &[u8]) -> Result<(), LoadError> {
     let mut file = unsafe { File::from_raw_fd(descriptor) };
     file.write_all(image).map_err(LoadError::Memory)?;
     // The linker remembers the path, and the descriptor's number will be used again. The odd spelling keeps a later
-    // load of `/proc/self/fd/N` from being mistaken for this one.
-    let path = CString::new(format!("/proc/self/./fd/{}", file.as_raw_fd())).expect("digits are not NUL");
+    // load from that number from being mistaken for this one. A debugger opens the path too: with `self` in it, that
+    // would be one of its own descriptors, on which it could wait for ever.
+    let process = std::fs::read_link("/proc/self").map_err(LoadError::Memory)?;
+    let path = format!("/proc/{}/./fd/{}", process.display(), file.as_raw_fd());
+    let path = CString::new(path).expect("digits are not NUL");
     Library::open(&path, libc::RTLD_NOW | libc::RTLD_GLOBAL).map(drop).map_err(LoadError::Linker)
 }

@@ -38,6 +38,16 @@ pub(super) fn builtin(class: &str, name: &str) -> Option<Builtin> {
         // The vector API runs as plain Java, which has no preferred width.
         ("jdk/internal/vm/vector/VectorSupport", "registerNatives") => |_, _| Ok(Value::Int(0)),
         ("jdk/internal/vm/vector/VectorSupport", "getMaxLaneCount") => |_, _| Ok(Value::Int(-1)),
+        ("jdk/internal/vm/vector/VectorSupport", "getCPUFeatures") => |m, _| {
+            let features = [
+                ("sse2", is_x86_feature_detected!("sse2")),
+                ("avx", is_x86_feature_detected!("avx")),
+                ("avx2", is_x86_feature_detected!("avx2")),
+            ];
+            let present: Vec<_> =
+                features.into_iter().filter_map(|(name, is_present)| is_present.then_some(name)).collect();
+            m.new_string(&present.join(", ")).map(Value::from)
+        },
         ("jdk/internal/platform/CgroupMetrics", "isUseContainerSupport") => TRUE,
         ("jdk/internal/platform/CgroupMetrics", "isContainerized0") => |_, _| Ok(is_containerized().into()),
         ("java/util/concurrent/atomic/AtomicLong", "VMSupportsCS8") => TRUE,
