@@ -1,6 +1,9 @@
 //! One space in which nothing moves: every collection marks what is alive, and lists the gaps for reuse.
 //!
-//! The gaps are read off the bitmap, so sweeping touches no dead object. Threads get whole gaps as their buffers.
+//! The gaps are read off the bitmap, so sweeping touches no dead object. Threads get gaps as their buffers.
+//!
+//! A small survivor between two larger objects would leave gaps that only shrink. So buffers are short and are cut from
+//! the low end of a gap, while larger objects are cut from its high end.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -19,6 +22,10 @@ use crate::{Config, Extent, HeapError, KB};
 const SMALLEST_GAP: usize = 32;
 /// Smaller gaps are not worth a system call to give back.
 const RELEASED_GAP: usize = 64 * KB;
+/// The longest buffer. An object of more than half of this gets memory of its own.
+const BUFFER: usize = KB;
+/// How much the space grows by when no gap fits.
+const GROWTH: usize = 128 * KB;
 
 /// Free runs by size: list `n` holds those of `2^n` bytes up to twice that, the next to use last.
 struct FreeLists {
@@ -49,7 +56,11 @@ impl FreeLists {
             Some(list.swap_remove(list.len() - 1 - from_end))
         })?;
         self.bytes -= run.len();
-        let end = run.end.min(run.start + most);
+        if least > BUFFER / 2 {
+            self.add(run.start..run.end - least);
+            return Some(run.end - least..run.end);
+        }
+        let end = run.end.min(run.start + most.min(BUFFER));
         self.add(end..run.end);
         Some(run.start..end)
     }
@@ -117,8 +128,11 @@ impl<L: Layout> Collector for MarkSweep<L> {
     }
 
     fn claim_buffer(&self, least: usize, most: usize) -> Option<Range<usize>> {
-        let run = self.free.lock().take(least, most);
-        run.or_else(|| self.space.claim(least, most))
+        let free = &mut *self.free.lock();
+        free.take(least, most).or_else(|| {
+            free.add(self.space.claim(least, GROWTH.max(least))?);
+            free.take(least, most)
+        })
     }
 
     fn claim_object(&self, size: usize) -> Option<Range<usize>> {

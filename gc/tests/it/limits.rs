@@ -52,6 +52,16 @@ fn a_full_heap_lends_a_few_buffers() {
 }
 
 #[test]
+fn small_survivors_among_larger_garbage_fill_half_of_the_heap() {
+    for config in combinations(16 * MB) {
+        let mut world = World::new(&config);
+        for _ in 0..(7 * MB) / 432 {
+            assert!(world.allocate(2, Kind::Bytes(3000)) && fill(&mut world, Kind::Array(100), 1) == 1, "{config:?}");
+        }
+    }
+}
+
+#[test]
 fn an_object_larger_than_the_heap_is_refused_without_growth() {
     for config in combinations(256 * MB) {
         let mut world = World::new(&config);

@@ -6,6 +6,7 @@ mod compiler;
 mod inspect;
 mod interpreter;
 mod launcher;
+mod memory;
 mod reserved_stack;
 #[cfg(feature = "jit")]
 mod stored_code;
