@@ -18,7 +18,7 @@ use crate::trace::Cycle;
 use crate::trace::mark::Marks;
 use crate::{Config, Extent, HeapError, KB};
 
-/// Smaller gaps are not worth a trip through the slow path. They count as used until their neighbours die.
+/// Smaller gaps are not worth a trip through the slow path. They lie unused until their neighbours die.
 const SMALLEST_GAP: usize = 32;
 /// Smaller gaps are not worth a system call to give back.
 const RELEASED_GAP: usize = 64 * KB;
@@ -38,13 +38,11 @@ impl FreeLists {
         FreeLists { lists: std::array::from_fn(|_| Vec::new()), bytes: 0 }
     }
 
-    fn add(&mut self, run: Range<usize>) -> bool {
-        let useful = run.len() >= SMALLEST_GAP;
-        if useful {
-            self.bytes += run.len();
+    fn add(&mut self, run: Range<usize>) {
+        self.bytes += run.len();
+        if run.len() >= SMALLEST_GAP {
             self.lists[run.len().ilog2() as usize].push(run);
         }
-        useful
     }
 
     /// Takes from the smallest runs that are sure to fit, which saves the large ones for large objects.
@@ -143,8 +141,8 @@ impl<L: Layout> Collector for MarkSweep<L> {
     }
 
     unsafe fn retire(&self, _filled: Range<usize>, rest: Range<usize>) -> bool {
-        // SAFETY: the rest is unwritten and given up.
-        unsafe { self.space.give_back(rest.clone()) || (rest.len() >= SMALLEST_GAP && self.free.lock().add(rest)) }
+        self.free.lock().add(rest);
+        true
     }
 
     unsafe fn collect(&self, cycle: &mut Cycle<'_>) -> Extent {

@@ -45,7 +45,7 @@ pub(crate) trait Collector: Send + Sync {
     /// Right after a collection: the bytes that may be allocated before the next, `waiting` more if there is room.
     fn budget(&self, waiting: usize) -> usize;
 
-    /// The bytes of objects, buffers and gaps that cannot be used.
+    /// The bytes that count against the maximum.
     fn used(&self) -> usize;
 
     /// The spaces, given that `free` bytes can be allocated without a collection.
