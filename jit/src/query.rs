@@ -4,6 +4,7 @@
 
 use std::cell::RefCell;
 
+use foldhash::HashMap;
 use loader::Resolved;
 use runtime::HandleOffsets;
 use runtime::prelude::*;
@@ -30,23 +31,33 @@ pub struct Query<'m> {
     tape: &'m RefCell<Tape>,
     /// The loaders that the answers so far refer to, apart from the boot loader.
     pub holders: Vec<LoaderRef>,
-    /// Where new roots go: with the latest class that is not the library's, so that they keep no such class alive.
-    owner: LoaderRef,
+    /// By the address of a root that has been given out, a loader that keeps its object alive. What is read from the
+    /// object gets its root there, where it keeps nothing alive for longer.
+    keepers: RefCell<HashMap<usize, LoaderRef>>,
 }
 
 impl<'m> Query<'m> {
     pub fn new(m: &'m mut Mutator, jit: &'static Jit, method: MethodRef, tape: &'m RefCell<Tape>) -> Query<'m> {
-        let mut query = Query { m, jit, tape, holders: Vec::new(), owner: method.class().holder() };
+        let mut query = Query { m, jit, tape, holders: Vec::new(), keepers: RefCell::default() };
         query.depend_on(method.class());
         query
     }
 
     /// Notes that the code will refer to a class.
     pub fn depend_on(&mut self, class: ClassRef) {
-        if !class.loader().is_boot() {
-            self.owner = class.holder();
-        }
         self.hold(class.holder());
+    }
+
+    fn note_keeper(&self, root: Option<&Root>, keeper: LoaderRef) {
+        self.keepers.borrow_mut().extend(root.map(|root| (root.as_ptr().addr(), keeper)));
+    }
+
+    /// A loader that keeps alive the `object` that `root` holds.
+    fn keeper_of(&self, root: &Root, object: Ref<'_>) -> LoaderRef {
+        if object.class() == vm().known.class {
+            return object.as_class().holder();
+        }
+        *self.keepers.borrow().get(&root.as_ptr().addr()).expect("each root that is not a mirror's has been noted")
     }
 
     fn hold(&mut self, holder: LoaderRef) {
@@ -107,10 +118,12 @@ impl<'m> Query<'m> {
             Some(Resolved::Linked(_, Some(_))) => (from.class(), Event::Resolved(index)),
             _ => (call.named, Event::Loaded),
         })
+        .inspect(|call| self.note_keeper(call.appendix, from.class().holder()))
     }
 
     pub fn dynamic_call(&self, from: MethodRef, bci: u16) -> Option<Call> {
         self.once(bci, peek::dynamic_call(from, bci), |_| (from.class(), Event::Linked { method: from.index(), bci }))
+            .inspect(|call| self.note_keeper(call.appendix, from.class().holder()))
     }
 
     pub fn constant(&mut self, from: MethodRef, index: u16) -> Option<Constant> {
@@ -120,6 +133,9 @@ impl<'m> Query<'m> {
             self.tape.borrow_mut().version.holds_data |= is_resolved;
             is_resolved.then(|| self.m.resolve_constant(from.class(), index).ok()).flatten()
         });
+        if let Some(Constant::Object(root)) = constant {
+            self.note_keeper(Some(root), from.class().holder());
+        }
         self.once(index, constant, |_| match from.class().pool().get(index) {
             Some(Resolved::Class(class)) => (class, Event::Loaded),
             Some(_) => (from.class(), Event::Resolved(index)),
@@ -286,7 +302,8 @@ impl<'m> Query<'m> {
         }
         let bits = match kind {
             Kind::Reference if let Some(value) = object.object(offset) => {
-                let (root, holder) = self.jit.root_for(root, offset, value.raw(), self.owner);
+                let (root, holder) = self.jit.root_for(root, offset, value.raw(), self.keeper_of(root, object));
+                self.note_keeper(Some(root), holder);
                 self.hold(holder);
                 return Constant::Object(root);
             }

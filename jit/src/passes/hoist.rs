@@ -25,6 +25,7 @@ pub fn invariants(graph: &mut Graph, has_failed: HasFailed<'_>) {
             variants,
             writes,
             tested: HashSet::default(),
+            traced: HashSet::default(),
             measured: HashSet::default(),
             in_bounds: Vec::new(),
         };
@@ -54,6 +55,8 @@ struct Hoister<'a> {
     variants: Variants,
     writes: Writes,
     tested: HashSet<Value>,
+    /// The tested values whose operands are all tested too. One that was only made from a tested value is not among them.
+    traced: HashSet<Value>,
     /// The arrays whose length is tested.
     measured: HashSet<Value>,
     /// The arrays and indices whose bounds checks have been moved.
@@ -65,9 +68,10 @@ impl Hoister<'_> {
         let mut work = vec![condition];
         while let Some(value) = work.pop() {
             let node = &self.graph[value];
-            if matches!(node.op, Op::Const(_)) || !self.tested.insert(value) {
+            if matches!(node.op, Op::Const(_)) || !self.traced.insert(value) {
                 continue;
             }
+            self.tested.insert(value);
             match node.op {
                 Op::Length => drop(self.measured.insert(node.args[0])),
                 Op::Load(_) | Op::Overridden(_) => {}

@@ -38,7 +38,10 @@ impl Loop {
 
     /// The first of two attempts at moving checks before the loop that has not failed.
     pub fn speculation(&self, graph: &Graph, attempts: [Reason; 2], has_failed: HasFailed<'_>) -> Option<Speculation> {
-        let (trap, state) = graph[self.entry].nodes.iter().rev().find_map(|&node| match graph[node].op {
+        // The entry may be that of an earlier loop that never repeats, and then all since must be fit to run again.
+        let can_repeat = |op: Op| !op.has_effect() || matches!(op, Op::Guard { .. } | Op::LoopEntry { .. });
+        let mut latest = graph[self.entry].nodes.iter().rev().take_while(|&&node| can_repeat(graph[node].op));
+        let (trap, state) = latest.find_map(|&node| match graph[node].op {
             Op::LoopEntry { trap, .. } => Some((trap, graph[node].state?)),
             _ => None,
         })?;
