@@ -10,7 +10,7 @@ use crate::jdk::Jdk;
 use crate::process;
 
 /// The suites that exercise the execution engines most closely.
-const ENGINES: &[&str] = &["language", "threads", "hot", "generated"];
+const ENGINES: &[&str] = &["language", "threads", "hot", "generated", "regressions"];
 /// The cases that exercise a collector most closely.
 const COLLECTORS: &[&str] = &["memory", "hot/GcInCompiledFrames", "threads/SpinDuringGc"];
 
