@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use embed::{Main, Stream};
 
-use crate::class_path;
 use crate::error::Error;
 use crate::words::{self, Words};
+use crate::{class_path, jar};
 
 /// What the launcher is asked to do.
 pub enum Action {
@@ -110,6 +110,9 @@ impl Command {
             let main =
                 if word.as_bytes().starts_with(b"-") { self.option(word, &mut words)? } else { Some(self.main(word)?) };
             if let Some(main) = main {
+                if let (Some(Action::PrintLayout(_)), Main::Jar(path)) = (&self.action, &main) {
+                    self.set_class_path(path.as_os_str());
+                }
                 self.action.get_or_insert(Action::Run { main, arguments: words.rest() });
                 return Ok(false);
             }
@@ -127,8 +130,7 @@ impl Command {
         let path = Path::new(&word);
         match (self.is_jar, self.is_source) {
             (true, true) => Err(Error::NotWithSource("-jar")),
-            (true, false) if path.is_file() => Ok(Main::Jar(word.into())),
-            (true, false) => Err(Error::NoJar(word.into())),
+            (true, false) => jar::check(path).map(|()| Main::Jar(path.into())),
             _ if self.is_source || (word.as_bytes().ends_with(b".java") && path.exists()) => {
                 Ok(Main::Source(word.into()))
             }

@@ -19,6 +19,10 @@ pub enum Error {
     NotWithSource(&'static str),
     #[error("Unable to access jarfile {}", .0.display())]
     NoJar(PathBuf),
+    #[error("Unable to access jarfile {}: {source}", .path.display())]
+    UnreadableJar { path: PathBuf, source: io::Error },
+    #[error("Invalid or corrupt jarfile {}\nIt is cut off, or is not a zip file.", .0.display())]
+    NotZip(PathBuf),
     #[error("{} is not empty. --make-home needs a new or empty folder", .0.display())]
     HomeNotEmpty(PathBuf),
     #[error("could not make {}: {source}", .path.display())]

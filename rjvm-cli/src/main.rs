@@ -5,6 +5,7 @@ mod command;
 mod crash;
 mod error;
 mod home;
+mod jar;
 mod words;
 
 use std::io::{self, Write};

@@ -45,6 +45,16 @@ fn bad_command_lines_say_what_is_wrong() {
 }
 
 #[test]
+fn a_layout_is_found_in_the_jar_that_is_named() {
+    let folder = folder_with("Point.java", "class Point { long x; }");
+    let compile = rjvm(&folder, &["-m", "jdk.compiler/com.sun.tools.javac.Main", "-d", "out", "Point.java"]);
+    assert_eq!(compile.status, Some(0), "{}", compile.stderr);
+    rjvm(&folder, &["-m", "jdk.jartool/sun.tools.jar.Main", "-c", "-f", "app.jar", "-C", "out", "."]);
+    let run = rjvm(&folder, &["--print-layout=Point", "-jar", "app.jar"]);
+    assert!(run.stdout.contains("Point.x"), "{}", run.stderr);
+}
+
+#[test]
 fn a_wrong_jdk_is_named() {
     let folder = folder_with("release", "JAVA_VERSION=\"11.0.2\"\n");
     assert_refused(&folder, &["--java-home=.", "Main"], "is JDK 11. Set JAVA_HOME");
