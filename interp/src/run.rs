@@ -169,7 +169,7 @@ pub(crate) unsafe fn resume(engine: &Engine, m: &mut Mutator, states: &[FrameSta
         let code = Code::of(m, state.method, engine.style)?.resumable(m)?;
         let exit = *exit.get_or_insert(code.exit());
         let next = frame.callee(link.distance);
-        if !next.fits(code, m.java_limit) {
+        if !next.fits(code, m.limit_for_rebuilt_frames()) {
             release_locks(m, &states[depth..]);
             match pc {
                 None => return Err(m.throw_stack_overflow()),

@@ -175,6 +175,12 @@ impl Mutator {
         if self.has_native_stack() { Ok(()) } else { Err(self.throw_stack_overflow()) }
     }
 
+    /// How far up the Java stack the frames that compiled code gives back may reach. Their calls have already been let
+    /// in and may have handlers to run, so they get a part of the reserve.
+    pub fn limit_for_rebuilt_frames(&self) -> *mut Slot {
+        self.java_limit.max(self.stack.java_limit().wrapping_byte_add(RESERVE / 4))
+    }
+
     /// Runs `work` with both stacks' reserves open to it, unless they already are.
     pub(crate) fn with_reserve<T>(&mut self, work: impl FnOnce(&mut Mutator) -> T) -> Option<T> {
         if std::mem::replace(&mut self.stack.in_reserve, true) {
