@@ -10,6 +10,7 @@ use runtime::prelude::{Kind, Mutator};
 use super::plan::{Plan, Step};
 use super::x86::{Address, Assembler, Extension, Gpr, Opcode, Operand, Vector};
 use crate::ir::{Binary, Graph, Op, Ty, Unary, Value, log2_size};
+use crate::machine::REGISTER_ARGUMENTS;
 use crate::passes::counted::Counter;
 use crate::passes::loops::Variants;
 
@@ -35,8 +36,9 @@ pub fn result_offset(reduction: usize) -> u32 {
     input_offset(64 + 8 * reduction)
 }
 
+/// The first scratch words are left alone: a type test that works out a later input may call the VM, which writes them.
 pub fn input_offset(input: usize) -> u32 {
-    (Mutator::SCRATCH_OFFSET + 8 * input) as u32
+    (Mutator::SCRATCH_OFFSET + 8 * (REGISTER_ARGUMENTS + input)) as u32
 }
 
 fn scratch(offset: u32) -> Address {
