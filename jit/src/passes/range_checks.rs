@@ -119,7 +119,8 @@ impl Check {
                 let (a, b) = if is_upper { (bound.0, end.0) } else { (end.0, bound.0) };
                 before.compare(Compare::Lt, a, b)
             } else {
-                let value = self.value.evaluate(before, end.0, end.1 - bound.1);
+                let value = self.value.evaluate(before, end.0, end.1);
+                let value = before.binary_with(Binary::Add, value, -bound.1);
                 let bound = before.unary(Unary::Convert, Ty::Long, bound.0);
                 let (a, b) = if is_upper { (bound, value) } else { (value, bound) };
                 before.compare(Compare::Lt, a, b)
