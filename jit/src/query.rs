@@ -243,7 +243,7 @@ impl<'m> Query<'m> {
         }
         if field.is_static() {
             // JLS 17.5.4: the streams of `System` change although they are final.
-            return self.is_initialized(class) && class.name() != "java/lang/System";
+            return self.is_initialized(class) && class.name() != "java/lang/System" && !is_written_again(field);
         }
         let is_updater = || class.name().as_bytes().ends_with(b"FieldUpdaterImpl");
         field.is_trusted_final()
@@ -317,6 +317,20 @@ impl<'m> Query<'m> {
         };
         Constant::Primitive(kind, bits)
     }
+}
+
+/// Before version 53 any method of a class may write its static finals. This looks for the instruction's bytes, and
+/// may find them among operands.
+fn is_written_again(field: FieldRef) -> bool {
+    const PUTSTATIC: u8 = 0xb3;
+    let Some(file) = field.class().file().filter(|file| file.version().major < 53) else { return false };
+    let methods = field.class().methods().iter().filter(|method| method.name_bytes() != b"<clinit>");
+    methods.filter_map(Method::code).any(|code| {
+        memchr::memchr_iter(PUTSTATIC, code.bytes).any(|at| {
+            let index = code.bytes[at + 1..].first_chunk().map(|&bytes| classfile::CpIndex(u16::from_be_bytes(bytes)));
+            index.and_then(|index| file.pool().member_ref(index).ok()).is_some_and(|it| it.name == field.name_bytes())
+        })
+    })
 }
 
 /// Whether a number that `object` holds may be the program's own, and not a flag or one of the library's offsets,

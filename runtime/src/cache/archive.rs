@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::{Decoder, Encoder, Entry, Key, Store};
 
@@ -13,6 +13,9 @@ use super::{Decoder, Encoder, Entry, Key, Store};
 const CAPACITY: usize = 40 << 20;
 /// A record goes once this many runs have changed the archive without using it.
 const MAX_AGE: u32 = 12;
+
+/// A run holds no more than this many new records with one label.
+const MAX_ADDED: usize = 4;
 
 /// What a record is about, and which of its sorts it is. Several records can have the same label.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -90,7 +93,7 @@ impl Archive {
 /// What a run has to say about an archive.
 #[derive(Default)]
 pub struct Changes {
-    added: Vec<(Label, Encoder)>,
+    added: HashMap<Label, Vec<Encoder>>,
     added_bytes: usize,
     used: HashSet<RecordId>,
     removed: HashSet<RecordId>,
@@ -101,7 +104,11 @@ impl Changes {
     pub fn add(&mut self, label: Label, record: Encoder) {
         if self.added_bytes + record.as_bytes().len() <= CAPACITY {
             self.added_bytes += record.as_bytes().len();
-            self.added.push((label, record));
+            let records = self.added.entry(label).or_default();
+            records.push(record);
+            if records.len() > MAX_ADDED {
+                self.added_bytes -= records.remove(0).as_bytes().len();
+            }
         }
     }
 
@@ -127,7 +134,8 @@ impl Changes {
             let kept = old_rows
                 .filter(|row| !self.removed.contains(&row.id))
                 .map(|row| (Row { age: if self.used.contains(&row.id) { 0 } else { row.age + 1 }, ..row }, None));
-            let new = added.iter().rev().map(|(label, record)| {
+            let new = added.iter().flat_map(|(label, records)| records.iter().rev().map(move |it| (label, it)));
+            let new = new.map(|(label, record)| {
                 let (id, length) = (RecordId(*label, crc32fast::hash(record.as_bytes())), record.as_bytes().len());
                 (Row { id, offset: 0, length: length as u32, age: 0 }, Some(record.as_bytes()))
             });
