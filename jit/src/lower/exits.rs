@@ -40,7 +40,8 @@ impl Lowering<'_> {
     pub(super) fn guard(&mut self, value: Value, holds: bool, trap: Trap) {
         let node = &self.graph[value];
         let state = node.state.expect("a guard has a state");
-        if self.settings.stress {
+        // A leaf's guard goes back to before the leaf, which is right only if that has really declined.
+        if self.settings.stress && self.graph[node.args[0]].op != Op::LeafDone {
             let (is_due, failed) = (self.count_down(STRESS_COUNTDOWN.as_ptr() as usize), self.new_block_if(true));
             self.divert_if(is_due, failed);
             self.leave_from(failed, state, None);

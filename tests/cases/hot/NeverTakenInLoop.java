@@ -15,6 +15,12 @@ public class NeverTakenInLoop {
         return sum + 1;
     }
 
+    static void clear(long[] values, int count) {
+        for (int i = 0; i < count; i++) {
+            values[i] = -1;
+        }
+    }
+
     static int withEmptyHolder(boolean[] wanted) {
         return visit(new Holder(), wanted);
     }
@@ -24,12 +30,14 @@ public class NeverTakenInLoop {
         full.content = 7;
         full.divisor = 2;
         boolean[] some = {true, false, true, false, true, false}, none = new boolean[6];
+        long[] one = new long[1];
         long sum = 0;
         for (int i = 0; i < 5000; i++) {
             sum += visit(full, some);
         }
         for (int i = 0; i < 20_000_000; i++) {
             sum += withEmptyHolder(none);
+            clear(i % 2 == 0 ? null : one, i % 2);
         }
         System.out.println(sum);
     }
