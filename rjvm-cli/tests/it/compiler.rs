@@ -12,9 +12,9 @@ const METHODS: [&str; 5] = ["inliningAndFolding", "pruning", "escapeAnalysis", "
 /// The last graph in the dump of a method, without the frequencies of its blocks.
 fn last_graph(dump: &str, method: &str) -> String {
     let title = format!("Passes::{method}: ");
-    let mut stages = dump.split(";; ").filter_map(|stage| stage.strip_prefix(&title)?.split_once('\n'));
+    let stages = dump.split(";; ").filter_map(|stage| stage.strip_prefix(&title)?.split_once('\n'));
     let (_, graph) =
-        stages.rfind(|(_, text)| text.starts_with("b0 ")).unwrap_or_else(|| panic!("no graph of {method}"));
+        stages.filter(|(_, text)| text.starts_with("b0 ")).last().unwrap_or_else(|| panic!("no graph of {method}"));
     let line = |line: &str| match line.split_once(" (").zip(line.split_once(") <-")) {
         Some(((block, _), (_, predecessors))) => format!("{block} <-{predecessors}\n"),
         None => format!("{line}\n"),

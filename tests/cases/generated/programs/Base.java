@@ -64,6 +64,8 @@ public abstract class Base {
 
     static int shared;
     int round, intField;
+    /** Takes an index that is at an end of its array just past it, in some late rounds. */
+    int slip;
     long longField;
     short shortField;
     Cell kept;
@@ -144,6 +146,7 @@ public abstract class Base {
                 if (program.round % 8 == 0) {
                     program.refill(input);
                 }
+                program.slip = program.round > ROUNDS / 3 && (input & 0x70000) == 0 ? 1 : 0;
                 try {
                     hash = mix(hash + program.run((int) input, (int) (input >>> 58), mix(input), (int) input / 64.0));
                 } catch (RuntimeException e) {

@@ -40,8 +40,11 @@ public class Generator {
     }
 
     private String element(Type type) {
-        String k = counter();
-        String index = switch (below(lanewise ? 10 : 15)) {
+        String k = counter(), array = type.arrays + below(2);
+        String index = switch (below(lanewise ? 10 : 18)) {
+            case 5 -> k + " - slip";
+            case 15, 16 -> array + ".length - 1 + slip - " + k;
+            case 17 -> array + ".length - 1 + slip - " + (2 + below(3)) + " * " + k;
             case 6 -> k + " + " + (1 + below(3));
             case 7 -> k + (below(4) == 0 ? " - 1" : "");
             case 8 -> k + " + (i1 & 3)";
@@ -52,7 +55,7 @@ public class Generator {
             case 14 -> "2 * (" + k + " & 31) + 1";
             default -> k;
         };
-        return type.arrays + below(2) + "[" + index + "]";
+        return array + "[" + index + "]";
     }
 
     private String cell() {
