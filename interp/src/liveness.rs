@@ -133,24 +133,13 @@ impl Flow {
 
     /// Leads each `ret` to the instruction after each `jsr` that calls its subroutine.
     fn connect_subroutines(&mut self) {
-        let is = |node: &Node, op| node.instruction.op() == op;
-        let mut edges = Vec::new();
-        for (call, node) in (0..).zip(&self.nodes).filter(|(_, node)| is(node, Op::Jsr)) {
-            let mut seen = vec![false; self.nodes.len()];
-            let mut work = node.successors.to_vec();
-            while let Some(place) = work.pop() {
-                let node = &self.nodes[place as usize];
-                if std::mem::replace(&mut seen[place as usize], true) {
-                    continue;
-                }
-                match node.instruction.op() {
-                    Op::Ret => edges.push((place, call + 1)),
-                    Op::Jsr => work.push(place + 1),
-                    _ => work.extend(node.successors.iter().chain(&node.handlers)),
-                }
-            }
+        let mut returns = std::collections::HashMap::<u32, SmallVec<[u32; 2]>>::new();
+        for (call, node) in (0..).zip(&self.nodes).filter(|(_, node)| node.instruction.op() == Op::Jsr) {
+            returns.entry(node.successors[0]).or_default().push(call + 1);
         }
-        edges.into_iter().for_each(|(from, to)| self.nodes[from as usize].successors.push(to));
+        for node in self.nodes.iter_mut().filter(|node| node.instruction.op() == Op::Ret) {
+            node.successors = returns.get(&node.successors[0]).cloned().unwrap_or_default();
+        }
     }
 
     fn before(&self, place: u32) -> &[u64] {

@@ -231,7 +231,8 @@ pub const IF_IMM_64: Format = Format::new(&[I], &[Word::Target, Word::Long]).cou
 pub const TABLE_SWITCH: Format = operation(&[I]).counted(0).control(Control::TableSwitch);
 pub const LOOKUP_SWITCH: Format = operation(&[I]).counted(0).control(Control::LookupSwitch);
 pub const JSR: Format = Format::new(&[TO_I], &[Word::Target]).ends();
-pub const RET: Format = operation(&[I]).ends().cold();
+/// The target is not where it goes, but the start of the subroutine that it leaves.
+pub const RET: Format = Format::new(&[I], &[Word::Target]).ends().cold();
 /// The operand is the depth of the operand stack. The counters are of iterations, and the count at which to report.
 pub const LOOP: Format = operation(&[Number]).counted(2).collects();
 /// The word counts down to the method's next translation.

@@ -4,26 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use classfile::bytecode::{Kind, decode};
-use classfile::{Bci, Code, Constant, ConstantPool, CpIndex, FieldType, Instruction, MethodDescriptor};
+use classfile::{Bci, Code, Instruction, MethodDescriptor};
 use loader::MethodRef;
 use parking_lot::Mutex;
 
-use crate::translate::callee_descriptor;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Held {
-    /// No value, a value that depends on the path, or the second word of one.
-    Nothing,
-    Value(Kind),
-    /// What `jsr` pushes.
-    Address,
-}
-
-#[derive(Clone, Default, PartialEq)]
-pub(super) struct State {
-    pub locals: Vec<Held>,
-    pub stack: Vec<Held>,
-}
+pub(super) use crate::translate::held::{Held, State};
+use crate::translate::{Subroutines, held::words};
 
 type States = BTreeMap<Bci, Arc<State>>;
 
@@ -40,10 +26,6 @@ pub(super) fn at(method: MethodRef, bci: Bci) -> Arc<State> {
     METHODS.lock().get(&method.address()).and_then(|states| states.get(&bci)).cloned().unwrap_or_default()
 }
 
-fn words(kind: Kind) -> impl Iterator<Item = Held> {
-    [Held::Value(kind), Held::Nothing].into_iter().take(kind.slots().into())
-}
-
 fn analyse(method: MethodRef, code: &Code<'_>) -> States {
     let pool = method.class().pool().file().pool();
     let parameters = MethodDescriptor::parse(method.descriptor_bytes()).into_iter().flat_map(|it| it.parameters());
@@ -51,6 +33,7 @@ fn analyse(method: MethodRef, code: &Code<'_>) -> States {
     let mut locals: Vec<Held> = kinds.flat_map(words).collect();
     locals.resize(code.max_locals.into(), Held::Nothing);
 
+    let subroutines = Subroutines::new(code, pool);
     let mut states = States::new();
     let mut work = vec![(Bci(0), State { locals, stack: Vec::new() })];
     while let Some((bci, mut state)) = work.pop() {
@@ -68,8 +51,9 @@ fn analyse(method: MethodRef, code: &Code<'_>) -> States {
         }
         let Ok((instruction, next)) = decode(code.bytes, bci) else { continue };
         if let Instruction::Jsr(target) = instruction {
-            let stack = [&state.stack[..], &[Held::Address]].concat();
-            work.extend([(target, State { locals: state.locals.clone(), stack }), (next, state)]);
+            let stack = [&state.stack[..], &[Held::Address(target)]].concat();
+            work.push((target, State { locals: state.locals.clone(), stack }));
+            work.extend(subroutines.stack_after(target).map(|stack| (next, State { stack: stack.to_vec(), ..state })));
         } else if state.apply(pool, instruction).is_some() {
             let cases = if let Instruction::Switch(switch) = instruction { switch.targets().collect() } else { vec![] };
             let targets = instruction.branch_target().into_iter().chain(instruction.falls_through().then_some(next));
@@ -77,82 +61,4 @@ fn analyse(method: MethodRef, code: &Code<'_>) -> States {
         }
     }
     states
-}
-
-/// The kind of a field, or of a loadable constant.
-fn kind_of(pool: &ConstantPool<'_>, index: CpIndex) -> Option<Kind> {
-    let descriptor = match pool.get(index).ok()? {
-        Constant::Integer(_) => b"I",
-        Constant::Long(_) => b"J",
-        Constant::Float(_) => b"F",
-        Constant::Double(_) => b"D",
-        Constant::Dynamic { .. } => pool.dynamic(index).ok()?.descriptor,
-        Constant::Fieldref { .. } => pool.member_ref(index).ok()?.descriptor,
-        _ => b"L",
-    };
-    Some(FieldType::primitive(*descriptor.first()?).map_or(Kind::Reference, |it| it.kind()))
-}
-
-impl State {
-    /// Copies the top `words` words to beneath the `under` words below them.
-    fn duplicate(&mut self, words: usize, under: usize) -> Option<()> {
-        let place = self.stack.len().checked_sub(words + under)?;
-        let top = self.stack[place + under..].to_vec();
-        self.stack.splice(place..place, top);
-        Some(())
-    }
-
-    fn store(&mut self, kind: Kind, local: usize) -> Option<()> {
-        let value = self.stack.split_off(self.stack.len().checked_sub(kind.slots().into())?);
-        self.locals.get_mut(local..local + value.len())?.copy_from_slice(&value);
-        if let Some(before @ Held::Value(Kind::Long | Kind::Double)) = self.locals[..local].last_mut() {
-            *before = Held::Nothing;
-        }
-        Some(())
-    }
-
-    fn apply(&mut self, pool: &ConstantPool<'_>, instruction: Instruction<'_>) -> Option<()> {
-        use {Instruction::*, Kind::*};
-        let (popped, pushed) = match instruction {
-            Store(kind, local) => return self.store(kind, local.into()),
-            Dup => return self.duplicate(1, 0),
-            DupX1 => return self.duplicate(1, 1),
-            DupX2 => return self.duplicate(1, 2),
-            Dup2 => return self.duplicate(2, 0),
-            Dup2X1 => return self.duplicate(2, 1),
-            Dup2X2 => return self.duplicate(2, 2),
-            Swap => self.duplicate(1, 1).map(|()| (1, None))?,
-            Nop | Iinc(..) | Goto(_) | Jsr(_) | Ret(_) | Return(_) | AThrow | CheckCast(_) | Neg(_) => (0, None),
-            I2b | I2c | I2s => (0, None),
-            AconstNull | New(_) => (0, Some(Reference)),
-            Iconst(_) => (0, Some(Int)),
-            Lconst(_) => (0, Some(Long)),
-            Fconst(_) => (0, Some(Float)),
-            Dconst(_) => (0, Some(Double)),
-            Ldc(index) | Ldc2(index) | GetStatic(index) => (0, Some(kind_of(pool, index)?)),
-            Load(kind, _) => (0, Some(kind)),
-            ArrayLoad(element) => (2, Some(element.kind())),
-            ArrayStore(element) => (2 + element.kind().slots(), None),
-            Pop | If(..) | IfNull(_) | IfNonNull(_) | Switch(_) | MonitorEnter | MonitorExit => (1, None),
-            Pop2 | IfIcmp(..) | IfAcmpEq(_) | IfAcmpNe(_) => (2, None),
-            Binary(op, kind) => (if op.is_shift() { 1 } else { kind.slots() }, None),
-            Convert(from, to) => (from.slots(), Some(to)),
-            Fcmpl | Fcmpg => (2, Some(Int)),
-            Lcmp | Dcmpl | Dcmpg => (4, Some(Int)),
-            GetField(index) => (1, Some(kind_of(pool, index)?)),
-            PutStatic(index) => (kind_of(pool, index)?.slots(), None),
-            PutField(index) => (1 + kind_of(pool, index)?.slots(), None),
-            NewArray(_) | ANewArray(_) => (1, Some(Reference)),
-            MultiANewArray(_, dimensions) => (dimensions.into(), Some(Reference)),
-            ArrayLength | InstanceOf(_) => (1, Some(Int)),
-            InvokeVirtual(_) | InvokeSpecial(_) | InvokeStatic(_) | InvokeInterface(..) | InvokeDynamic(_) => {
-                let (descriptor, has_receiver) = callee_descriptor(pool, instruction).ok()?;
-                let arguments: u16 = descriptor.parameters().map(|it| it.kind().slots()).sum();
-                (arguments + u16::from(has_receiver), descriptor.return_type().map(|it| it.kind()))
-            }
-        };
-        self.stack.truncate(self.stack.len().checked_sub(popped.into())?);
-        self.stack.extend(pushed.into_iter().flat_map(words));
-        Some(())
-    }
 }

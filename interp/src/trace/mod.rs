@@ -50,7 +50,8 @@ fn is_among(targets: &[(String, String)], method: MethodRef) -> bool {
 /// The values of a frame, each with its place among the locals or on the stack, and its register.
 fn values(code: &Code, state: &State) -> [Vec<(usize, Held, Reg)>; 2] {
     let register = |local: usize, held| {
-        let is_split = code.registers.has_subroutines && matches!(held, Held::Value(Kind::Reference) | Held::Address);
+        let is_split =
+            code.registers.has_subroutines && matches!(held, Held::Value(Kind::Reference) | Held::Address(_));
         code.locals()[local + if is_split { state.locals.len() } else { 0 }]
     };
     let locals = state.locals.iter().enumerate().map(|(local, &held)| (local, held, register(local, held)));
@@ -84,7 +85,7 @@ fn show(m: &Mutator, held: Held, slot: Slot) -> String {
                 None => text::plain(&object.class().external_name()),
             },
         },
-        Held::Address | Held::Nothing => "return address".into(),
+        Held::Address(_) | Held::Nothing => "return address".into(),
     }
 }
 

@@ -275,18 +275,24 @@ impl<'a> Translator<'a> {
         Flow::Ends
     }
 
-    /// A subroutine returns to the instruction after the `jsr`, which is taken to have the same stack depth.
+    /// A subroutine returns to the instruction after the `jsr`, with whatever stack its `ret` has, if it has one.
     pub(super) fn jsr(&mut self, target: Bci, next: Bci) -> Flow {
         self.settle_all();
         self.reach(target, self.stack.len() + 1);
         self.emit_jump(Op::Jsr, &[self.top().0], &[0], target);
-        self.jump(next);
+        if let Some(depth) = self.subroutines.stack_after(target).map(<[_]>::len) {
+            self.reach(next, depth);
+            self.pending_jump = Some(next);
+        }
         Flow::Ends
     }
 
     pub(super) fn ret(&mut self, local: u16) -> Flow {
         self.settle_all();
-        self.out.emit(Op::Ret, &[self.locals.register(Kind::Reference, local).0], &[]);
+        match self.subroutines.left_at(self.out.bci) {
+            Some(entry) => self.emit_jump(Op::Ret, &[self.locals.register(Kind::Reference, local).0], &[0], entry),
+            None => self.out.emit(Op::Invalid, &[], &[]),
+        }
         Flow::Ends
     }
 

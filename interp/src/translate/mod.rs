@@ -8,11 +8,13 @@
 mod arithmetic;
 mod control;
 mod emit;
+pub(crate) mod held;
 mod inline;
 mod members;
 mod scan;
 mod stack;
 mod stored;
+mod subroutines;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -29,6 +31,7 @@ pub(crate) use inline::{Callee, Inlined, Knowledge};
 pub(crate) use members::callee_descriptor;
 use scan::{Label, Locals, Scan};
 use stack::Entry;
+pub(crate) use subroutines::Subroutines;
 
 /// The most registers that a frame can have, which leaves room for its header in a 16-bit size.
 const MAX_REGISTERS: usize = 65_500;
@@ -218,6 +221,7 @@ struct Translator<'a> {
     /// Compiled loop code takes over every local that is live in the bytecode, so the collector must keep a
     /// reference up to date even if it is only loaded and dropped.
     keeps_unused_loads: bool,
+    subroutines: Subroutines,
     has_handlers: bool,
     unreached_handlers: SmallVec<[ExceptionHandler; 4]>,
     out: Emitter,
@@ -265,6 +269,8 @@ impl<'a> Translator<'a> {
             has_lock: source.is_synchronized,
             has_subroutines: locals.split,
         };
+        let subroutines =
+            if locals.split { Subroutines::new(&source.code, source.pool) } else { Subroutines::default() };
         let handlers: SmallVec<_> = source.code.exception_table().collect();
         Ok(Translator {
             source,
@@ -274,6 +280,7 @@ impl<'a> Translator<'a> {
             labels,
             locals,
             keeps_unused_loads: has_loops && style.is_profiling(),
+            subroutines,
             has_handlers: !handlers.is_empty(),
             unreached_handlers: handlers,
             out: Emitter::new(),
