@@ -59,7 +59,9 @@ pub fn element_kind(kind: ArrayKind) -> Kind {
 }
 
 fn access_to(field: FieldRef) -> Access {
-    let order = if field.is_volatile() { Order::Volatile } else { Order::Plain };
+    // Closing a shared arena waits only for threads in the middle of an access, so each access must look again.
+    let is_arena_state = field.name_bytes() == b"state" && field.class().package() == b"jdk/internal/foreign";
+    let order = if field.is_volatile() || is_arena_state { Order::Volatile } else { Order::Plain };
     Access { place: Place::Field(field.offset()), kind: field.kind(), order }
 }
 
