@@ -57,7 +57,7 @@ impl<'m> Query<'m> {
         if object.class() == vm().known.class {
             return object.as_class().holder();
         }
-        *self.keepers.borrow().get(&root.as_ptr().addr()).expect("each root that is not a mirror's has been noted")
+        self.keepers.borrow().get(&root.as_ptr().addr()).expect("each root that is not a mirror's has been noted")
     }
 
     fn hold(&mut self, holder: LoaderRef) {
